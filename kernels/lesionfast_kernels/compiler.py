@@ -1,0 +1,89 @@
+"""The one place that configures Numba."""
+
+import functools
+import typing
+from collections.abc import Callable
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+
+from lesionfast_kernels.arrays import WRITABLE
+from lesionfast_kernels.cache import attach_cache
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+# Serial and without the GIL: threads run across images, which is safe under fork and in any pool.
+# Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+_SCALARS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
+
+#: Every kernel of the modules imported so far.
+KERNELS: list["Kernel[..., Any]"] = []
+
+#: Wrap an index in this to spare Numba's test for a negative one, which stops vectorisation.
+at = cast(Callable[[Any], int], numba.uintp)
+
+
+class Kernel(Generic[_Parameters, _Result]):
+    """A function that is compiled on its first call, for the one signature that it declares."""
+
+    def __init__(self, function: Callable[_Parameters, _Result]) -> None:
+        functools.update_wrapper(self, function)
+        self.function = function
+
+    @property
+    def signature(self) -> tuple[Any, ...]:
+        """The Numba types of the arguments."""
+        hints = typing.get_type_hints(self.function, include_extras=True)
+        return tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+
+    @functools.cached_property
+    def compiled(self) -> Callable[_Parameters, _Result]:
+        """The machine code, loaded from the cache or compiled now."""
+        with global_compiler_lock:  # Threads that arrive together compile once, and load the rest.
+            dispatcher = numba.njit(**_OPTIONS)(self.function)
+            attach_cache(dispatcher)
+            dispatcher.compile(self.signature)
+            dispatcher.disable_compile()
+        return cast(Callable[_Parameters, _Result], dispatcher)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return numba.typeof(self.compiled)
+
+    def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        return self.compiled(*args, **kwargs)
+
+
+def kernel(function: Callable[_Parameters, _Result]) -> Kernel[_Parameters, _Result]:
+    """Declare a kernel. Its annotations, from `arrays`, are its signature."""
+    KERNELS.append(declared := Kernel(function))
+    return declared
+
+
+def inline(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Declare a part of a kernel, which is compiled into its callers.
+
+    It counts no references, so it may slice arrays for free, but must not allocate or return one.
+    """
+    options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Callable[_Parameters, _Result], numba.njit(**options)(function))
+
+
+def _numba_type(hint: Any) -> Any:
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    array, dimensions, *marks = typing.get_args(hint)
+    element = typing.get_args(array)[-1]
+    (scalar,) = typing.get_args(element) or (element,)
+    return numba.types.Array(
+        numba.from_dtype(scalar), dimensions, "C", readonly=WRITABLE not in marks
+    )

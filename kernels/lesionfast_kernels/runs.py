@@ -1,0 +1,126 @@
+"""Masks as runs: (K, 3) rows of row, start and stop, in raster order."""
+
+import numpy as np
+
+from lesionfast_kernels.arrays import Bools2, Bytes2, Floats2, Ints1, Ints2, Out
+from lesionfast_kernels.compiler import at, inline, kernel
+
+_STRETCH = 64
+
+
+@kernel
+def paint(runs: Ints2, image: Out[Bytes2], value: int) -> None:
+    for run in range(len(runs)):
+        image[runs[run, 0], runs[run, 1] : runs[run, 2]] = value
+
+
+@kernel
+def paint_bits(runs: Ints2, bits: Out[Bytes2]) -> None:
+    """Set the runs' bits, the first pixel of each byte highest."""
+    for run in range(len(runs)):
+        line, start, last = bits[runs[run, 0]], runs[run, 1], runs[run, 2] - 1
+        head, tail = 255 >> (start & 7), 0xFF80 >> (last & 7) & 255
+        if start >> 3 == last >> 3:
+            line[start >> 3] |= head & tail
+        else:
+            line[start >> 3] |= head
+            line[(start >> 3) + 1 : last >> 3] = 255
+            line[last >> 3] |= tail
+
+
+@kernel
+def encode(mask: Bools2) -> Ints2:
+    height, width = mask.shape
+    count = 0
+    for row in range(height):
+        line, rises = mask[row], np.int32(0)
+        for column in range(width - 1):
+            rises = np.int32(rises + (line[column + 1] > line[column]))
+        count += rises + line[0]
+    runs, count = np.empty((count, 3), np.int32), 0
+    for row in range(height):
+        inside = False
+        for first in range(0, width, _STRETCH):
+            stretch, changes = mask[row, first : first + _STRETCH], False
+            for column in range(stretch.size):
+                changes |= stretch[column] != inside
+            for column in range(stretch.size if changes else 0):
+                if stretch[column] != inside:
+                    inside = not inside
+                    count = _add_end(runs, count, row, first + column, inside)
+        if inside:
+            count = _add_end(runs, count, row, width, False)
+    return runs
+
+
+@inline
+def _add_end(runs: Out[Ints2], count: int, row: int, column: int, begins: bool) -> int:
+    """Begin or end a run at `column`, dropping empty runs and joining those that meet."""
+    if not begins:
+        runs[count, 2] = column
+        return count + 1 if column > runs[count, 1] else count
+    if count and runs[count - 1, 0] == row and runs[count - 1, 2] == column:
+        return count - 1
+    runs[count, 0], runs[count, 1] = row, column
+    return count
+
+
+@kernel
+def positive_runs(field: Floats2, height: int, width: int) -> Ints2:
+    """Runs of the pixels where the field, interpolated between aligned pixel centres, is positive.
+
+    Only the field's own columns are visited: each zero crossing gives the end of a run directly.
+    """
+    rows, columns = field.shape
+    line = np.empty(columns, np.float64)
+    runs, count = np.empty((height * (columns // 2 + 1) + 1, 3), np.int32), 0
+    for row in range(height):
+        position = min(max((row + 0.5) * rows / height - 0.5, 0.0), rows - 1.0)
+        above, below = field[int(position)], field[min(int(position) + 1, rows - 1)]
+        share, positives = position - int(position), 0
+        for column in range(columns):
+            line[column] = (1 - share) * above[column] + share * below[column]
+            positives += line[column] > 0
+        if not positives:
+            continue
+        inside = line[0] > 0
+        if inside:
+            count = _add_end(runs, count, row, 0, True)
+        for column in range(columns - 1):
+            if (line[column + 1] > 0) != inside:
+                inside = not inside
+                zero = column + line[column] / (line[column] - line[column + 1])
+                crossing = (zero + 0.5) * width / columns - 0.5
+                end = np.floor(crossing) + 1 if inside else np.ceil(crossing)
+                count = _add_end(runs, count, row, min(max(int(end), 0), width), inside)
+        if inside:
+            count = _add_end(runs, count, row, width, False)
+    return runs[:count].copy()
+
+
+@inline
+def find_root(parents: Out[Ints1], node: int) -> int:
+    """The root of a node in a union-find forest, halving the path to it."""
+    while parents[at(node)] != node:
+        parents[at(node)] = parents[at(parents[at(node)])]
+        node = parents[at(node)]
+    return node
+
+
+@kernel
+def label(runs: Ints2, diagonals: bool) -> Ints1:
+    """Give each run the index of the first run of its 4- or, with diagonals, 8-connected piece."""
+    pieces, behind = np.empty(len(runs), np.int32), 0
+    for run in range(len(runs)):
+        pieces[run] = run
+        row, start, stop = runs[run, 0], runs[run, 1] - diagonals, runs[run, 2] + diagonals
+        while runs[behind, 0] < row - 1 or (runs[behind, 0] < row and runs[behind, 2] <= start):
+            behind += 1
+        above = behind
+        while runs[above, 0] < row and runs[above, 1] < stop:
+            one, other = find_root(pieces, run), find_root(pieces, above)
+            pieces[max(one, other)] = min(one, other)
+            above += 1
+    for run in range(len(runs)):
+        pieces[run] = pieces[pieces[run]]
+    return pieces

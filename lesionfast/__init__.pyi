@@ -1,0 +1,18 @@
+from .batch.stream import Item as Item
+from .batch.stream import segment_many as segment_many
+from .errors import FolderError as FolderError
+from .errors import ImageError as ImageError
+from .errors import LesionfastError as LesionfastError
+from .errors import ParameterError as ParameterError
+from .evaluation.folders import evaluate as evaluate
+from .evaluation.scores import Scores as Scores
+from .evaluation.scores import score as score
+from .methods.base import Flag as Flag
+from .methods.finishing import Finishing as Finishing
+from .methods.preparation import Preparation as Preparation
+from .methods.threshold import Threshold as Threshold
+from .segmentation import Result as Result
+from .segmentation import segment as segment
+from .verification.checks import verify as verify
+
+__version__: str

@@ -1,0 +1,3 @@
+from lesionfast.cli import main
+
+main()

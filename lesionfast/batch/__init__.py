@@ -1,0 +1,1 @@
+"""Many images: streams, and runs that fill an output folder."""

@@ -1,0 +1,1 @@
+"""Building blocks: thin, checked wrappers that allocate for the kernels."""

@@ -1,0 +1,131 @@
+"""A mask held compactly, as runs of pixels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lesionfast.blocks.types import Field, Grey, Mask, Points, Shape, Weights
+from lesionfast_kernels import borders, runs
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The pixels of a mask of `shape`, as (K, 3) `runs` of row, start and stop, in raster order."""
+
+    shape: Shape
+    runs: NDArray[np.int32]
+
+    @classmethod
+    def empty(cls, shape: Shape) -> Self:
+        return cls(shape, np.empty((0, 3), np.int32))
+
+    @classmethod
+    def from_mask(cls, mask: Mask) -> Self:
+        height, width = mask.shape
+        return cls((height, width), runs.encode(np.ascontiguousarray(mask)))
+
+    @classmethod
+    def from_field(cls, field: Field, shape: Shape) -> Self:
+        """Where a field is positive, once stretched over `shape` by bilinear interpolation."""
+        return cls(shape, runs.positive_runs(np.ascontiguousarray(field), *shape))
+
+    @classmethod
+    def traced(cls, padded: Grey, threshold: int, start: int, area: int, shape: Shape) -> Self:
+        """The filled region of ``padded <= threshold`` that begins at `start`, without the pad."""
+        inner, outer = _cracks(padded, threshold, start, area)
+        ends = np.sort(np.maximum(inner, outer)[np.abs(inner - outer) == 1])
+        return cls(shape, _runs_between(ends, padded.shape[1]) - 1)
+
+    @property
+    def area(self) -> int:
+        return int((self.runs[:, 2] - self.runs[:, 1]).sum())
+
+    @property
+    def bbox(self) -> tuple[int, int, int, int] | None:
+        """Half-open (min_row, min_column, max_row, max_column), or None if empty."""
+        if not self.runs.size:
+            return None
+        rows, starts, stops = self.runs.T
+        return int(rows[0]), int(starts.min()), int(rows[-1]) + 1, int(stops.max())
+
+    @property
+    def touches_edge(self) -> bool:
+        box, (height, width) = self.bbox, self.shape
+        return box is not None and (0 in box[:2] or box[2] == height or box[3] == width)
+
+    def to_mask(self) -> Mask:
+        mask = np.zeros(self.shape, bool)
+        runs.paint(self.runs, mask.view(np.uint8), 1)
+        return mask
+
+    def to_bits(self) -> NDArray[np.uint8]:
+        """The mask as `numpy.packbits` would pack its rows."""
+        bits = np.zeros((self.shape[0], (self.shape[1] + 7) // 8), np.uint8)
+        runs.paint_bits(self.runs, bits)
+        return bits
+
+    def within(self, valid: Mask | None) -> Self:
+        """This outline without the invalid pixels."""
+        return self if valid is None else self.from_mask(self.to_mask() & valid)
+
+    def pieces(self) -> NDArray[np.int32]:
+        """For each run, the index of the first run of its 8-connected piece."""
+        return runs.label(self.runs, True)
+
+    def select(self, chosen: Mask) -> Self:
+        """The outline of some of the runs."""
+        return type(self)(self.shape, self.runs[chosen])
+
+    def heaviest_piece(self, weights: Weights | None = None) -> Self:
+        """The piece with the most pixels, or the most weight; of equals, the first."""
+        rows, starts, stops = self.runs.T
+        if weights is None:
+            masses = stops - starts
+        else:
+            totals = np.concatenate([[0], np.cumsum(weights[1])])
+            masses = weights[0][rows] * (totals[stops] - totals[starts])
+        pieces = self.pieces()
+        return self.select(pieces == np.bincount(pieces, masses, minlength=1).argmax())
+
+    def filled(self) -> Self:
+        """This outline with its holes filled: the background that is not 4-connected to outside."""
+        # With a margin of one pixel all round, the outside is the gaps' first piece.
+        stride = self.shape[1] + 3
+        ends = ((self.runs[:, :1] + 1).astype(np.int64) * stride + self.runs[:, 1:] + 1).ravel()
+        margins = np.arange(self.shape[0] + 2)[:, None] * stride + [0, stride - 1]
+        gaps = np.sort(np.concatenate([ends, margins.ravel()])).reshape(-1, 2)
+        holes = gaps[runs.label(_runs_between(gaps, stride), False) != 0]
+        if not holes.size:
+            return self
+        return type(self)(self.shape, _runs_between(np.setxor1d(ends, holes, True), stride) - 1)
+
+    def contour(self) -> Points:
+        """The largest piece's outer border, clockwise, half-way between pixels in and out."""
+        piece = self.heaviest_piece()
+        if piece.bbox is None:
+            return np.empty((0, 2))
+        top, left, bottom, right = piece.bbox
+        padded = np.ones((bottom - top + 2, right - left + 2), np.uint8)
+        shifted = piece.runs - np.array([top - 1, left - 1, left - 1], np.int32)
+        runs.paint(shifted, padded, 0)
+        inner, outer = (
+            np.column_stack(np.divmod(side, padded.shape[1]))
+            for side in _cracks(padded, 0, padded.shape[1] + int(shifted[0, 1]), piece.area)
+        )
+        return np.asarray((inner + outer) / 2 + (top - 1, left - 1))
+
+
+def _runs_between(ends: NDArray[np.int64], stride: int) -> NDArray[np.int32]:
+    """Runs from their sorted starts and stops, as indices into a flat image."""
+    rows, columns = np.divmod(ends.reshape(-1, 2), stride)
+    return np.column_stack([rows[:, 0], columns]).astype(np.int32)
+
+
+def _cracks(
+    padded: Grey, threshold: int, start: int, area: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    inner, outer = np.empty((2, 2 * area + 2), np.uint32)
+    count = borders.trace(padded, threshold, start, inner, outer)
+    return inner[:count].astype(np.int64), outer[:count].astype(np.int64)

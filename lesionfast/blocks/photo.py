@@ -1,0 +1,167 @@
+"""An input image, whatever its type and layout, as bands of 8-bit RGB rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lesionfast.blocks.types import Grey, Mask, Planes, Rgb, Shape
+from lesionfast.errors import ImageError
+from lesionfast_kernels import histogram, resample
+
+MAX_PIXELS = 150_000_000
+MAX_SIDE = 32_000
+_BAND_PIXELS = 1 << 17  # A band stays in the processor's cache from conversion to use.
+_FLOAT_SLACK = 1e-3  # Resizing and colour conversion overshoot [0, 1] by rounding.
+
+
+@dataclass(frozen=True)
+class Photo:
+    """Rows are converted as they are needed, so that no second full-size copy is ever made."""
+
+    shape: Shape
+    read_rows: Callable[[int, int], Rgb]
+    valid: Mask | None = None
+    orientation: int = 1
+
+    @classmethod
+    def from_array(cls, image: ArrayLike, channel_axis: int | None = -1) -> Self:
+        """Accept grey, grey and alpha, RGB or RGBA, as uint8, uint16, bool or floats in [0, 1]."""
+        pixels = channels_last(image, channel_axis)
+        if pixels.shape[2] > 4:
+            raise ImageError(
+                f"an image has 1 to 4 channels, but this one has shape {np.shape(image)}; "
+                "if the channels come first, pass channel_axis=0"
+            )
+        if pixels.dtype.kind not in "bf" and pixels.dtype.str[1:] not in ("u1", "u2"):
+            raise ImageError(
+                f"pixels must be uint8, uint16 or floats in [0, 1], not {pixels.dtype}"
+            )
+        colours = pixels[..., : 1 if pixels.shape[2] < 3 else 3]
+        photo = cls(pixels.shape[:2], lambda start, stop: _as_rgb(colours[start:stop]))
+        if pixels.shape[2] in (2, 4):
+            _check_range(pixels[..., -1])
+            return photo.restricted(pixels[..., -1] > 0)
+        return photo
+
+    def restricted(self, valid: ArrayLike | None) -> Self:
+        """This photo with only those of its valid pixels that are true in `valid`."""
+        if valid is None:
+            return self
+        mask = as_mask(valid, "valid", self.shape)
+        if mask.all():
+            return self
+        return replace(self, valid=mask if self.valid is None else mask & self.valid)
+
+    def rows(self, start: int, stop: int) -> Rgb:
+        """C-contiguous rows. Invalid pixels are black, so what they held changes nothing."""
+        band = self.read_rows(start, stop)
+        return band if self.valid is None else band * self.valid[start:stop, :, None]
+
+    def rgb(self) -> Rgb:
+        pixels = np.empty((*self.shape, 3), np.uint8)
+        for start, stop in self.bands():
+            pixels[start:stop] = self.rows(start, stop)
+        return pixels
+
+    def luminance(self) -> Grey:
+        """round(0.299 R + 0.587 G + 0.114 B), halves up."""
+        grey = np.empty(self.shape, np.uint8)
+        for start, stop in self.bands():
+            histogram.luminance(self.rows(start, stop).ravel(), grey[start:stop].ravel())
+        return grey
+
+    def resized(self, shape: Shape) -> tuple[Planes, Mask]:
+        """The mean colour of the valid pixels under each new pixel, and whether most are valid."""
+        planes = self._averaged(self.rows, 3, shape)
+        if (valid := self.valid) is None:
+            return planes, np.ones(shape, bool)
+        (cover,) = self._averaged(
+            lambda start, stop: valid[start:stop, :, None] * np.uint8(255), 1, shape
+        )
+        planes = np.minimum(planes * (255 / np.maximum(cover, 1)) + 0.5, 255).astype(np.uint8)
+        return planes, cover > 127
+
+    def bands(self, rows: int | None = None) -> Iterator[tuple[int, int]]:
+        """Cache-sized ranges of rows, of this photo or of a resized one with `rows` rows."""
+        rows = rows or self.shape[0]
+        step = max(_BAND_PIXELS * rows // (self.shape[0] * self.shape[1]), 1)
+        return ((start, min(start + step, rows)) for start in range(0, rows, step))
+
+    def _averaged(self, read: Callable[[int, int], Rgb], channels: int, shape: Shape) -> Planes:
+        planes, height, rows = np.empty((channels, *shape), np.uint8), self.shape[0], shape[0]
+        for first, stop in self.bands(rows):
+            top, bottom = first * height // rows, -(-stop * height // rows)
+            resample.average_areas(read(top, bottom), top, height, first, stop, planes)
+        return planes
+
+
+def check_size(height: int, width: int) -> None:
+    if not height * width:
+        raise ImageError(f"the image is empty: {width}x{height} pixels")
+    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+        raise ImageError(
+            f"the image is too large: {width}x{height} pixels, where the limits are "
+            f"{MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side"
+        )
+
+
+def channels_last(image: ArrayLike, channel_axis: int | None) -> NDArray[Any]:
+    """A (height, width, channels) view of a two- or three-dimensional image of acceptable size."""
+    pixels = np.asarray(image)
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    elif pixels.ndim == 3 and channel_axis in range(-3, 3):
+        pixels = np.moveaxis(pixels, channel_axis or 0, -1)
+    else:
+        raise ImageError(
+            "an image has two dimensions, or three with a channel_axis, but this "
+            f"{type(image).__name__} has shape {pixels.shape} and channel_axis={channel_axis}"
+        )
+    check_size(*pixels.shape[:2])
+    if not pixels.shape[2]:
+        raise ImageError("the image has no channels")
+    return pixels
+
+
+def as_mask(values: ArrayLike, name: str, shape: Shape | None = None) -> Mask:
+    """A C-contiguous boolean image, true where `values` is not zero."""
+    array = np.asarray(values)
+    if array.ndim != 2 or array.shape != (shape or array.shape):
+        raise ImageError(f"{name} has shape {array.shape}, not {shape or '(height, width)'}")
+    if array.dtype.kind not in "buif" or (array.dtype.kind == "f" and np.isnan(array).any()):
+        raise ImageError(f"{name} must hold booleans or numbers, without NaN")
+    # A comparison, since Pillow's boolean arrays hold 255 for true and kernels read the bytes.
+    numbers = array.view(np.uint8) if array.dtype.kind == "b" else array
+    return np.not_equal(numbers, 0, order="C")
+
+
+def _check_range(values: NDArray[Any]) -> None:
+    if values.dtype.kind != "f":
+        return
+    least, most = values.min(), values.max()
+    if not np.isfinite(least) or not np.isfinite(most):
+        raise ImageError("the image holds NaN or infinite values")
+    if least < -_FLOAT_SLACK or most > 1 + _FLOAT_SLACK:
+        raise ImageError(
+            f"floats must lie in [0, 1], but the image holds {least if least < 0 else most:g}; "
+            "divide values of 0 to 255 by 255, and undo any normalisation"
+        )
+
+
+def _as_rgb(band: NDArray[Any]) -> Rgb:
+    _check_range(band)
+    if band.dtype.kind == "f":
+        band = (band * np.float32(255) + np.float32(0.5)).astype(np.uint8)
+    elif band.dtype.kind == "b":
+        band = np.where(band, np.uint8(255), np.uint8(0))
+    elif band.dtype.itemsize == 2:
+        band = (band >> 8).astype(np.uint8)  # As Pillow reads 16-bit colour files.
+    if band.shape[2] == 3 and band.flags.c_contiguous:
+        return band
+    rgb = np.empty((*band.shape[:2], 3), np.uint8)
+    for channel in range(3):  # Plane by plane: NumPy is slow over an innermost axis of three.
+        rgb[..., channel] = band[..., channel % band.shape[2]]
+    return rgb

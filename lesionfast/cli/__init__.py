@@ -1,0 +1,31 @@
+"""The `lesionfast` command. Each command imports its work when it runs, so help is instant."""
+
+import sys
+import warnings
+from typing import Any
+
+import click
+
+import lesionfast
+from lesionfast.cli import demo, evaluate, segment, verify
+from lesionfast.errors import LesionfastError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (LesionfastError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(lesionfast.__version__, prog_name="lesionfast")
+def main() -> None:
+    """Outline skin lesions in photographs. For research, not diagnosis."""
+    warnings.filterwarnings("ignore", module="PIL")  # Damaged files are reported by name instead.
+
+
+for module in (segment, evaluate, verify, demo):
+    main.add_command(module.command)

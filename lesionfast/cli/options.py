@@ -1,0 +1,63 @@
+"""What several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from lesionfast.errors import ParameterError
+
+if TYPE_CHECKING:
+    from lesionfast.methods.base import Method
+
+_Item = TypeVar("_Item")
+
+EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+METHOD_NAMES = "threshold, threshold-paper"
+
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Change a parameter of the method. May be repeated.",
+)
+workers = click.option(
+    "-j", "--workers", type=click.IntRange(1, 1024), help="Threads.  [default: the usable CPUs]"
+)
+
+
+def configure(name: str | None, assignments: Iterable[str]) -> "Method":
+    """The named method with the values of `--set`."""
+    from lesionfast.methods.catalogue import resolve
+
+    values = {}
+    for assignment in assignments:
+        parameter, equals, value = assignment.partition("=")
+        if not equals:
+            raise ParameterError(f"--set takes NAME=VALUE, not {assignment!r}")
+        values[parameter.strip().replace("-", "_")] = value
+    return resolve(name).with_settings(values)
+
+
+def progress(items: Iterable[_Item], total: int) -> Iterable[_Item]:
+    """A bar on standard error, if that is a terminal."""
+    from tqdm import tqdm
+
+    return tqdm(items, total=total, unit="image", leave=False, disable=None)
+
+
+def warn(message: str) -> None:
+    """A line on standard error that does not tear the progress bar."""
+    from tqdm import tqdm
+
+    with tqdm.external_write_mode():
+        click.echo(printable(message), err=True)
+
+
+def printable(text: str) -> str:
+    """File names may hold anything, but a terminal must not obey them."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -1,0 +1,94 @@
+"""The scores of one mask."""
+
+import math
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lesionfast.blocks.photo import as_mask
+from lesionfast.blocks.sweep import border_gradient
+from lesionfast.blocks.types import Mask
+from lesionfast.errors import ImageError
+from lesionfast.files.images import Source, open_photo
+
+#: Below this Jaccard, the ISIC 2018 challenge counts a mask as a failure.
+JACCARD_CUTOFF = 0.65
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The first six follow ISIC's scorer, and the next four Pereira et al. Distances are pixels."""
+
+    jaccard: float
+    thresholded_jaccard: float
+    dice: float
+    accuracy: float
+    sensitivity: float
+    specificity: float
+    border_error: float
+    true_detection_rate: float
+    false_positive_rate: float
+    border_gradient: float
+    hausdorff_95: float
+    mean_boundary_distance: float
+
+
+SCORE_NAMES = tuple(field.name for field in fields(Scores))
+
+
+def score(mask: ArrayLike, truth: ArrayLike, *, image: Source | None = None) -> Scores:
+    """Score a mask against the truth. In both, whatever is not zero is lesion.
+
+    The border gradient needs the `image`, and is NaN without it. Pereira's ratios are NaN where
+    they would divide by zero; ISIC's are 1 there. If exactly one mask is empty, both distances are
+    the image's diagonal.
+    """
+    expected = as_mask(truth, "truth")
+    found = as_mask(mask, "mask", expected.shape)
+    hits = np.count_nonzero(found & expected)
+    extra, missed = np.count_nonzero(found) - hits, np.count_nonzero(expected) - hits
+    clear = found.size - hits - extra - missed
+    jaccard = _ratio(hits, hits + extra + missed, 1)
+    distances = _boundary_distances(found, expected)
+    return Scores(
+        jaccard=jaccard,
+        thresholded_jaccard=jaccard if jaccard >= JACCARD_CUTOFF else 0.0,
+        dice=_ratio(2 * hits, 2 * hits + extra + missed, 1),
+        accuracy=_ratio(hits + clear, found.size, 1),
+        sensitivity=_ratio(hits, hits + missed, 1),
+        specificity=_ratio(clear, clear + extra, 1),
+        border_error=_ratio(extra + missed, hits + missed, math.nan),
+        true_detection_rate=_ratio(hits, hits + missed, math.nan),
+        false_positive_rate=_ratio(extra, extra + clear, math.nan),
+        border_gradient=math.nan if image is None else _border_gradient(image, found),
+        hausdorff_95=float(np.percentile(distances, 95)),
+        mean_boundary_distance=float(distances.mean()),
+    )
+
+
+def _ratio(part: float | np.integer, whole: float | np.integer, otherwise: float) -> float:
+    return float(part / whole if whole else otherwise)
+
+
+def _border_gradient(image: Source, mask: Mask) -> float:
+    photo = open_photo(image)
+    if photo.shape != mask.shape:
+        raise ImageError(f"the image has shape {photo.shape}, but the mask {mask.shape}")
+    return border_gradient(photo.luminance(), mask)
+
+
+def _boundary_distances(one: Mask, other: Mask) -> NDArray[np.float64]:
+    """From every border pixel of each mask to the nearest of the other's."""
+    from scipy.spatial import KDTree
+
+    first, second = _border_pixels(one), _border_pixels(other)
+    if not (first.size and second.size):
+        return np.array([math.hypot(*one.shape) if first.size or second.size else 0.0])
+    return np.concatenate([KDTree(second).query(first)[0], KDTree(first).query(second)[0]])
+
+
+def _border_pixels(mask: Mask) -> NDArray[np.intp]:
+    border = mask.copy()
+    border[1:-1, 1:-1] &= ~(mask[:-2, 1:-1] & mask[2:, 1:-1] & mask[1:-1, :-2] & mask[1:-1, 2:])
+    return np.column_stack(np.divmod(np.flatnonzero(border), mask.shape[1]))

@@ -1,0 +1,28 @@
+"""Writes that happen whole or not at all."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+
+@contextlib.contextmanager
+def open_atomic(
+    path: Path, mode: str = "xb", scratch: Path | None = None, **options: Any
+) -> Iterator[IO[Any]]:
+    """A new file in `scratch`, or beside `path`, that replaces `path` once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = (scratch or path.parent) / f".{secrets.token_hex(8)}.partial"
+    try:
+        with partial.open(mode, **options) as file:
+            yield file
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+def write_atomic(path: Path, data: bytes, scratch: Path | None = None) -> None:
+    with open_atomic(path, scratch=scratch) as file:
+        file.write(data)

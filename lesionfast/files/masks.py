@@ -1,0 +1,52 @@
+"""Mask files."""
+
+import struct
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.types import Mask
+from lesionfast.files.images import Encoded, decode, orientation_tag
+
+
+class StoredMask(NamedTuple):
+    mask: Mask
+    #: False if the file holds shades between black and white, as resized masks do.
+    binary: bool
+
+
+def encode_mask(outline: Outline, orientation: int = 1) -> bytes:
+    """A one-bit PNG. Pillow's writer would first need the mask at a byte per pixel."""
+    (height, width), bits = outline.shape, outline.to_bits()
+    scanlines = np.zeros((height, bits.shape[1] + 1), np.uint8)  # Each begins with filter type 0.
+    scanlines[:, 1:] = bits
+    deflate = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    chunks = {b"IHDR": struct.pack(">IIBBBBB", width, height, 1, 0, 0, 0, 0)}
+    if tag := orientation_tag(orientation):
+        chunks[b"eXIf"] = tag.removeprefix(b"Exif\0\0")
+    chunks |= {b"IDAT": deflate.compress(scanlines.data) + deflate.flush(), b"IEND": b""}
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        for kind, data in chunks.items()
+    )
+
+
+def read_mask(source: Encoded) -> StoredMask:
+    """Lesion is above 128, as for ISIC's scorer, or any one value on a ground of zeros."""
+    image = decode(source)
+    if image.mode == "1":
+        return StoredMask(np.asarray(image).view(np.uint8) > 0, True)
+    if image.has_transparency_data:  # A layer painted over nothing: transparent is background.
+        image = image.convert("RGBA").convert("LA")
+        grey, alpha = np.moveaxis(np.asarray(image), -1, 0)
+        levels = np.where(alpha > 0, grey, 0)
+    else:
+        levels = np.asarray(image if image.mode[0] in "IF" else image.convert("L"))
+    brightest = levels.max()
+    lesion = levels == brightest
+    if np.count_nonzero(lesion) == np.count_nonzero(levels) or not brightest:
+        return StoredMask(lesion & (brightest != 0), True)
+    middle = 0.5 if image.mode == "F" and brightest <= 1 else 128 if brightest < 256 else 1 << 15
+    return StoredMask(levels > middle, False)

@@ -1,0 +1,37 @@
+"""Pictures of outlines on their photographs."""
+
+import io
+from collections.abc import Iterable
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import Photo
+from lesionfast.files.images import orientation_tag
+
+OUTLINE_COLOUR = "#00e5ff"  # Far from every skin tone, also for colour-blind eyes.
+
+
+def draw_outlines(
+    photo: Photo, outlines: Iterable[tuple[Outline, str]], size: int = 1024
+) -> Image.Image:
+    """The photo, at most `size` pixels a side, with each outline in its colour."""
+    scale = min(size / max(photo.shape), 1)
+    height, width = (max(round(side * scale), 1) for side in photo.shape)
+    planes, _ = photo.resized((height, width))
+    picture = Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
+    pen, stroke = ImageDraw.Draw(picture), max(max(height, width) // 400, 1)
+    for outline, colour in outlines:
+        points = (outline.contour() + 0.5) * np.divide((height, width), photo.shape)
+        points = np.minimum(points, (height - 1, width - 1))[:, ::-1]
+        closed = np.concatenate([points, points[:1]]).ravel().tolist()
+        pen.line(closed, fill=colour, width=stroke)
+    return picture
+
+
+def encode_overlay(photo: Photo, outline: Outline) -> bytes:
+    """A JPEG with no tag of the photograph's but its orientation."""
+    picture = draw_outlines(photo, [(outline, OUTLINE_COLOUR)])
+    picture.save(file := io.BytesIO(), "JPEG", quality=88, exif=orientation_tag(photo.orientation))
+    return file.getvalue()

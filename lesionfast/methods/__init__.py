@@ -1,0 +1,1 @@
+"""One module per method, and the steps that they share."""

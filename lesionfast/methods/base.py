@@ -1,0 +1,55 @@
+"""What every method is, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from numpy.typing import ArrayLike
+
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import Photo
+from lesionfast.methods.parameters import Parameters
+
+
+class Flag(StrEnum):
+    """Something to know about a mask. Flags compare equal to their text."""
+
+    NOTHING_FOUND = "nothing_found"
+    BLANK = "blank"
+    TOUCHES_EDGE = "touches_edge"
+    EDGE_FALLBACK = "edge_fallback"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A method's outline. Stage outputs are made only if someone calls for them."""
+
+    outline: Outline
+    flags: tuple[Flag, ...] = ()
+    stages: Callable[[], dict[str, Any]] = dict
+
+
+@dataclass(frozen=True)
+class Hints:
+    """The per-image inputs that only some methods use."""
+
+    init: Any = None
+    features: ArrayLike | None = None
+    channel_axis: int | None = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Parameters, ABC):
+    """The parameters of a way to outline a lesion."""
+
+    #: The names of the hints that this method uses. Any other is refused.
+    accepts: ClassVar[frozenset[str]] = frozenset()
+
+    @abstractmethod
+    def find(self, photo: Photo, hints: Hints) -> Finding:
+        """Outline the lesion, at the photo's size."""

@@ -1,0 +1,24 @@
+"""Methods by name."""
+
+from lesionfast.errors import ParameterError
+from lesionfast.methods.base import Method
+from lesionfast.methods.threshold import Threshold
+
+METHODS: dict[str, Method] = {
+    "threshold": Threshold(),
+    "threshold-paper": Threshold.paper(),
+}
+DEFAULT_METHOD = "threshold"
+
+
+def resolve(method: str | Method | None) -> Method:
+    """The method itself, the one with this name, or the default for None."""
+    if isinstance(method, Method):
+        return method
+    name = DEFAULT_METHOD if method is None else method
+    if not isinstance(name, str) or name not in METHODS:
+        raise ParameterError(
+            f"unknown method {method!r}; give one of {', '.join(METHODS)}, or an instance such as "
+            "Threshold()"
+        )
+    return METHODS[name]

@@ -1,0 +1,112 @@
+"""One image in, one result out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.types import Mask, Points, Shape
+from lesionfast.errors import ParameterError
+from lesionfast.files.images import Source, open_photo
+from lesionfast.methods.base import Flag, Hints, Method
+from lesionfast.methods.catalogue import resolve
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A lesion's outline, held as runs of pixels. The mask and contour are made on first use."""
+
+    outline: Outline
+    #: What there is to know about the mask; empty if all is well.
+    flags: tuple[Flag, ...] = ()
+    #: The EXIF orientation that the image's file carries, 1 to 8. Coordinates ignore it.
+    orientation: int = 1
+    #: The method's intermediate results by name, if `segment` was asked for them.
+    stages: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def shape(self) -> Shape:
+        """The image's height and width."""
+        return self.outline.shape
+
+    @cached_property
+    def mask(self) -> Mask:
+        """True on the lesion, at the image's size."""
+        return self.outline.to_mask()
+
+    @cached_property
+    def contour(self) -> Points:
+        """The outer border as (K, 2) floats, row first, clockwise, with no repeated end."""
+        return self.outline.contour()
+
+    @property
+    def bbox(self) -> tuple[int, int, int, int] | None:
+        """Half-open (min_row, min_column, max_row, max_column), or None for an empty mask."""
+        return self.outline.bbox
+
+    @property
+    def area(self) -> int:
+        """The number of pixels in the mask."""
+        return self.outline.area
+
+    def __repr__(self) -> str:
+        return f"Result(shape={self.shape}, area={self.area}, bbox={self.bbox}, flags={self.flags})"
+
+
+def segment(
+    image: Source,
+    method: str | Method | None = None,
+    *,
+    valid: ArrayLike | None = None,
+    init: Any = None,
+    features: ArrayLike | None = None,
+    channel_axis: int | None = -1,
+    stages: bool = False,
+) -> Result:
+    """Outline the lesion in one image.
+
+    Parameters
+    ----------
+    image
+        A path, a file's bytes, a Pillow image, or an array of grey, RGB or RGBA pixels as uint8,
+        uint16 or floats in [0, 1]. It is never changed.
+    method
+        A method's name, or its parameters such as ``Threshold(min_area=0.01)``.
+    valid
+        True on the pixels to consider. Fully transparent pixels are never valid.
+    init, features
+        A start, and a stack of channels, for the methods that use them. Others refuse them.
+    channel_axis
+        The colour axis of three-dimensional arrays.
+    stages
+        Whether to keep the method's intermediate results in `Result.stages`.
+
+    Raises
+    ------
+    ImageError
+        If the image cannot be read, is too large, or holds values out of range.
+    ParameterError
+        If the method is unknown, or cannot use an argument.
+    """
+    chosen, hints = resolve(method), Hints(init, features, channel_axis)
+    for name in ("init", "features"):
+        if getattr(hints, name) is not None and name not in chosen.accepts:
+            raise ParameterError(f"{type(chosen).__name__} cannot use {name}=")
+    photo = open_photo(image, channel_axis).restricted(valid)
+    return segment_photo(photo, chosen, hints, stages=stages)
+
+
+def segment_photo(
+    photo: Photo, method: Method, hints: Hints | None = None, *, stages: bool = False
+) -> Result:
+    finding = method.find(photo, hints or Hints())
+    outline, flags = finding.outline.within(photo.valid), finding.flags
+    if not outline.area:
+        flags += (Flag.NOTHING_FOUND,)
+    if outline.touches_edge:
+        flags += (Flag.TOUCHES_EDGE,)
+    return Result(outline, flags, photo.orientation, finding.stages() if stages else {})

@@ -1,0 +1,1 @@
+"""Each fast stage against its slow twin, on the same input."""

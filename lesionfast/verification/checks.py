@@ -1,0 +1,59 @@
+"""Verifying one method on one image."""
+
+from dataclasses import dataclass
+from types import ModuleType
+
+import numpy as np
+
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.types import Mask
+from lesionfast.errors import ParameterError
+from lesionfast.evaluation.scores import score
+from lesionfast.files.images import Source, open_photo
+from lesionfast.methods.base import Method
+from lesionfast.methods.catalogue import resolve
+from lesionfast.methods.threshold import Threshold
+from lesionfast.methods.training_free import TrainingFree
+from lesionfast.segmentation import segment_photo
+from lesionfast.verification import threshold
+from lesionfast.verification.bench import Bench, Check
+from lesionfast.verification.photographs import check_finishing, check_preparation
+
+#: Rounding can tip a choice between near-equals, so final masks are held to this mean Jaccard.
+LEAST_MEAN_JACCARD = 0.95
+
+_CORES: dict[type[Method], ModuleType] = {Threshold: threshold}
+
+
+@dataclass(frozen=True)
+class Verification:
+    checks: list[Check]
+    #: Between the fast pipeline's mask and that of the slow stages in a chain.
+    jaccard: float
+
+    @property
+    def agrees(self) -> bool:
+        """Whether every stage agrees with its twin."""
+        return all(check.agrees for check in self.checks)
+
+
+def verify(image: Source, method: str | Method | None = None) -> Verification:
+    """Feed each fast stage and its slow twin the same input, and compare and time them."""
+    chosen, photo, bench = resolve(method), open_photo(image), Bench()
+    if not isinstance(chosen, TrainingFree) or type(chosen) not in _CORES:
+        raise ParameterError(f"{type(chosen).__name__} has no slow twin")
+    reference = _check_training_free(bench, chosen, photo)
+    if photo.valid is not None:
+        reference &= photo.valid
+    return Verification(bench.checks, score(segment_photo(photo, chosen).mask, reference).jaccard)
+
+
+def _check_training_free(bench: Bench, method: TrainingFree, photo: Photo) -> Mask:
+    core = _CORES[type(method)]
+    if method.preparation is None:
+        return np.asarray(core.check_photo(bench, method, photo))
+    scene = check_preparation(bench, method.preparation, photo)
+    if scene is None or np.count_nonzero(scene.counts) < 2:
+        return np.zeros(photo.shape, bool)
+    region = core.check_scene(bench, method, scene)
+    return check_finishing(bench, method.finishing, region, scene.valid, photo.shape)
