@@ -11,6 +11,7 @@ from .methods.base import Flag as Flag
 from .methods.finishing import Finishing as Finishing
 from .methods.preparation import Preparation as Preparation
 from .methods.threshold import Threshold as Threshold
+from .methods.training_free import PreparedOtsu as PreparedOtsu
 from .segmentation import Result as Result
 from .segmentation import segment as segment
 from .verification.checks import verify as verify

@@ -39,8 +39,8 @@ def trace(
 ) -> int:
     """Walk clockwise round the 8-connected region of ``padded <= threshold`` that `start` begins.
 
-    Lists the pixel on either side of each outer crack, and returns their number. A region of n
-    pixels has at most 2n + 2.
+    Lists the pixel on either side of each outer crack, and returns their number. There are at
+    most four per pixel of the region, and two per pixel of the image.
     """
     return _trace(padded.ravel(), padded.shape[1], threshold, start, inner, outer)
 

@@ -126,6 +126,6 @@ def _runs_between(ends: NDArray[np.int64], stride: int) -> NDArray[np.int32]:
 def _cracks(
     padded: Grey, threshold: int, start: int, area: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    inner, outer = np.empty((2, 2 * area + 2), np.uint32)
+    inner, outer = np.empty((2, min(4 * area, 2 * padded.size)), np.uint32)
     count = borders.trace(padded, threshold, start, inner, outer)
     return inner[:count].astype(np.int64), outer[:count].astype(np.int64)

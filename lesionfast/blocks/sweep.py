@@ -23,6 +23,12 @@ class Sweep:
     _starts: NDArray[np.int64]
     _shape: tuple[int, int]
 
+    def growth(self) -> NDArray[np.float64]:
+        """The change of the log area per grey level, over ten levels either way."""
+        indices, logs = np.arange(self.areas.size), np.log(np.maximum(self.areas, 1))
+        below, above = np.maximum(indices - 10, 0), np.minimum(indices + 10, indices[-1])
+        return np.asarray(np.abs(logs[above] - logs[below]) / np.maximum(above - below, 1))
+
     def region(self, threshold: int) -> Outline:
         """The filled region of one of the thresholds."""
         index = threshold - int(self.thresholds[0])

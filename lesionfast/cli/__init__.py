@@ -15,6 +15,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly when the reader of a pipe has left.
         except (LesionfastError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
             sys.exit(2)

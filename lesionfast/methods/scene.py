@@ -11,6 +11,9 @@ from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.types import Field, Grey, Mask, Planes, Shape, Weights
 
 _BINS_PER_DENSITY = 400
+# The first look's level for a quarter of the strongest contrast. Round a tiny lesion, Otsu's
+# threshold would split the skin's own mottling instead.
+_QUARTER_CONTRAST = 203
 _FAINTEST = 0.05  # A lower contrast is not stretched, so that noise stays faint.
 
 
@@ -63,10 +66,13 @@ class Scene:
     #: The weights of `counts`.
     window: Window
 
-    def otsu_region(self) -> Outline:
-        """The cheapest answer: Otsu's threshold, the heaviest piece, holes filled."""
-        darker = (self.grey <= otsu(self.counts)) & self.valid
-        return Outline.from_mask(darker).heaviest_piece(self.weights).filled()
+    def region(self, threshold: int) -> Outline:
+        """The lesion among the pixels up to a grey level."""
+        return self.lesion_in(self.grey <= threshold)
+
+    def lesion_in(self, mask: Mask) -> Outline:
+        """The heaviest valid piece of a mask, with its holes filled."""
+        return Outline.from_mask(mask & self.valid).heaviest_piece(self.weights).filled()
 
     def stages(self) -> dict[str, object]:
         clean = np.moveaxis(self.planes, 0, -1)
@@ -94,8 +100,8 @@ def focus_on_lesion(planes: Planes, valid: Mask, contrast: Field) -> Scene:
         weights = focus.weights(valid.shape, 1)
         return Scene(planes, valid, contrast, levels.astype(np.uint8), counts, weights, window)
 
-    scene = look(Focus((0.5, 0.5), (0.09, 0.09)), fade=3, floor=0.3, width=3, top=0.995, knee=1)
-    if not (rough := scene.otsu_region()).area:
+    scene = look(Focus((0.5, 0.5), (0.09, 0.09)), fade=3, floor=0.4, width=3, top=0.999, knee=1)
+    if not (rough := scene.region(min(otsu(scene.counts), _QUARTER_CONTRAST))).area:
         return scene
     focus = Focus.of(rough.to_mask())
     # The larger a lesion, the darker its core is than its rim.

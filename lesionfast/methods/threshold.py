@@ -35,20 +35,32 @@ class Threshold(TrainingFree):
         The sigma of the histogram's smoothing, in grey levels.
     min_area
         Regions below this fraction of the image are no candidates: a speck has the sharpest border.
-    max_growth
-        Nor are regions more than this many times k-means' area: they have leaked into the skin.
+    min_growth, max_growth
+        The least and greatest area of a candidate, as multiples of the k-means region's.
+    leak_penalty
+        A region that swells quickly with the threshold is leaking into the skin. Its gradient is
+        multiplied by exp(-leak_penalty * the growth of its log area per grey level).
     preparation, finishing
         The shared steps for real photographs, or None to work on the luminance as it is.
     """
 
     peak_smoothing: Annotated[float, Range(0, 40)] = 3.0
     min_area: Annotated[float, Range(0, 1)] = 0.0005
-    max_growth: Annotated[float, Range(1, 1000)] | None = 1.3
+    min_growth: Annotated[float, Range(0, 1)] = 1.0
+    max_growth: Annotated[float, Range(1, 1000)] | None = 1.6
+    leak_penalty: Annotated[float, Range(0, 1000)] = 160.0
 
     @classmethod
     def paper(cls) -> Self:
         """The published steps, at the image's own resolution."""
-        return cls(preparation=None, finishing=None, min_area=0.005, max_growth=None)
+        return cls(
+            preparation=None,
+            finishing=None,
+            min_area=0.005,
+            min_growth=0,
+            max_growth=None,
+            leak_penalty=0,
+        )
 
     def find_in_photo(self, photo: Photo, hints: Hints) -> Finding:
         grey = photo.luminance()
@@ -93,12 +105,14 @@ class Threshold(TrainingFree):
         HT is the candidate with the sharpest border, and KM the one at `clustered`. The choice
         maximises gradient times area, among borders as sharp as KM's with an area between the two.
         """
-        levels, gradients, areas = sweep.thresholds, sweep.gradients, sweep.areas
+        levels, areas = sweep.thresholds, sweep.areas
+        gradients = sweep.gradients * np.exp(-self.leak_penalty * sweep.growth())
         km = clustered - levels[0]
         candidates = ((peaks[0] <= levels) & (levels <= peaks[1])) | (levels == clustered)
         candidates &= (areas >= self.min_area * pixels) & ~np.isnan(gradients)
-        if candidates[km] and self.max_growth:
-            candidates &= areas <= self.max_growth * areas[km]
+        if candidates[km]:
+            candidates &= areas >= self.min_growth * areas[km]
+            candidates &= areas <= (self.max_growth or np.inf) * areas[km]
         if not candidates.any():
             return None
         ht = first_best(np.where(candidates, gradients, -1), _TIE)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lesionfast.blocks.histogram import otsu
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
 from lesionfast.errors import ParameterError
@@ -60,4 +61,4 @@ class PreparedOtsu(TrainingFree):
         raise ParameterError("PreparedOtsu needs a preparation")
 
     def find_in_scene(self, scene: Scene) -> Finding:
-        return Finding(scene.otsu_region())
+        return Finding(scene.region(otsu(scene.counts)))

@@ -105,8 +105,8 @@ def focus_on_lesion(valid: Array, contrast: Array) -> tuple[Array, Array, Array]
         return grey, window, np.outer(*(np.floor(254 * bell + 1.5) for bell in bells(1)))
 
     centre, radii = np.array([0.5, 0.5]), np.array([0.09, 0.09])
-    grey, window, weights = look(contrast * (0.3 + 0.7 * np.outer(*bells(3))), 3, 0.995, 1)
-    rough = filtered((grey <= otsu(histogram(grey, window))) & valid, weights)
+    grey, window, weights = look(contrast * (0.4 + 0.6 * np.outer(*bells(3))), 3, 0.999, 1)
+    rough = filtered((grey <= min(otsu(histogram(grey, window)), 203)) & valid, weights)
     if not rough.any():
         return grey, window, weights
     points = (np.argwhere(rough) + 0.5) / valid.shape

@@ -97,14 +97,20 @@ def sweep(grey: Array, thresholds: Array, weights: Array, valid: Array) -> tuple
     return np.array(gradients), np.array(areas)
 
 
+def penalise_leaks(gradients: Array, areas: Array, penalty: float) -> Array:
+    stretches = (areas[max(index - 10, 0) : index + 11].clip(1) for index in range(len(areas)))
+    growths = [abs(np.log(each[-1] / each[0])) / max(len(each) - 1, 1) for each in stretches]
+    return np.asarray(gradients * np.exp(-penalty * np.array(growths)))
+
+
 def choose(
-    curves: dict[int, tuple[float, int]], km: int, least_area: float, max_growth: float | None
+    curves: dict[int, tuple[float, int]], km: int, least_area: float, growth: tuple[float, float]
 ) -> tuple[int, int] | None:
     """HT's threshold and that of Eqs. 3 to 5, from each candidate's gradient and area."""
     usable = [t for t, (gradient, area) in curves.items() if area >= least_area and gradient >= 0]
     gradient, area = ({t: curves[t][part] for t in usable} for part in (0, 1))
-    if km in usable and max_growth:
-        usable = [t for t in usable if area[t] <= max_growth * area[km]]
+    if km in usable:
+        usable = [t for t in usable if growth[0] * area[km] <= area[t] <= growth[1] * area[km]]
     if not usable:
         return None
     ht = usable[first_best([gradient[t] for t in usable], 1e-6)]

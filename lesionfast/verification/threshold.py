@@ -57,15 +57,17 @@ def _check_core(
         lambda fast, twin: largest_difference((fast.gradients, fast.areas), twin),
     )
     swept = replace(sweep(), gradients=gradients, areas=areas)
+    sharpness = slow.penalise_leaks(gradients, areas, method.leak_penalty)
+    growth = method.min_growth, method.max_growth or np.inf
     curves = {
         level: (gradient, area)
-        for level, gradient, area in zip(levels.tolist(), gradients, areas, strict=True)
+        for level, gradient, area in zip(levels.tolist(), sharpness, areas, strict=True)
         if peaks[0] <= level <= peaks[1] or level == km
     }
     choice = bench.compare(
         "choice",
         lambda: method.choose(swept, peaks, km, grey.size),
-        lambda: slow.choose(curves, km, method.min_area * grey.size, method.max_growth),
+        lambda: slow.choose(curves, km, method.min_area * grey.size, growth),
     )
     if choice is None:
         return np.zeros(grey.shape, bool)

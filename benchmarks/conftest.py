@@ -1,0 +1,88 @@
+"""Each case runs lesionfast beside its peers, on one thread. The summary gives median ratios."""
+
+import os
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+import statistics
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+cv2.setNumThreads(1)
+
+OURS = "lesionfast"
+_SECONDS = defaultdict(lambda: defaultdict(dict))
+
+
+def _paths(folder):
+    root = os.environ.get("LESIONFAST_DATA")
+    return sorted(Path(root, folder, "images").iterdir()) if root else []
+
+
+def _megapixels(path):
+    with Image.open(path) as image:
+        return image.width * image.height / 1e6
+
+
+def pytest_generate_tests(metafunc):
+    """`original` is nine real images from 0.4 to 3 MP, and `standard` nine at 1024x768."""
+    if "original" in metafunc.fixturenames:
+        paths = sorted((p for p in _paths("originals") if _megapixels(p) < 3.2), key=_megapixels)
+        spread = [paths[step * (len(paths) - 1) // 8] for step in range(9)] if paths else []
+        metafunc.parametrize("original", spread, ids=lambda path: path.stem, indirect=True)
+    if "standard" in metafunc.fixturenames:
+        paths = _paths("validation")[::17]
+        metafunc.parametrize("standard", paths, ids=lambda path: path.stem, indirect=True)
+
+
+@pytest.fixture
+def original(request):
+    return np.asarray(Image.open(request.param))
+
+
+@pytest.fixture
+def standard(request):
+    return np.asarray(Image.open(request.param))
+
+
+@pytest.fixture
+def race(benchmark, request):
+    """Time one contender. The test's `contender` parameter names it; the others name the input."""
+    parameters = dict(request.node.callspec.params)
+    contender = parameters.pop("contender")
+    case = " ".join(
+        [request.node.originalname.removeprefix("test_")]
+        + [value for value in parameters.values() if isinstance(value, str)]
+    )
+    subject = " ".join(str(getattr(value, "stem", value)) for value in parameters.values())
+
+    def time(function, *arguments, rounds=7):
+        benchmark.group = f"{case}: {subject}"
+        result = benchmark.pedantic(function, arguments, rounds=rounds, warmup_rounds=1)
+        if benchmark.stats:
+            _SECONDS[case][contender][subject] = benchmark.stats.stats.median
+        return result
+
+    return time
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section(
+        "medians over the inputs: time, and time as a multiple of lesionfast's"
+    )
+    for case, contenders in _SECONDS.items():
+        terminalreporter.line(case)
+        ours = contenders.get(OURS, {})
+        for name, seconds in contenders.items():
+            line = f"  {name:<28}{1000 * statistics.median(seconds.values()):>10.2f} ms"
+            ratios = [seconds[subject] / ours[subject] for subject in seconds if subject in ours]
+            if ratios and name != OURS:
+                line += (
+                    f"{statistics.median(ratios):>8.1f}x ({min(ratios):.1f} to {max(ratios):.1f})"
+                )
+            terminalreporter.line(line)

@@ -1,0 +1,56 @@
+import os
+
+# Before Numba loads: an index out of bounds in any kernel then fails the test that caused it.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from lesionfast.cli import main
+from lesionfast.methods.catalogue import METHODS
+from lesionfast.samples import draw_lesion
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("LESIONFAST_DATA"):
+        pytest.skip("LESIONFAST_DATA does not name a folder of real images")
+    return Path(os.environ["LESIONFAST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def sample():
+    drawn = draw_lesion(1, (120, 160), centre=(0.45, 0.55))
+    drawn.image.flags.writeable = False
+    return drawn
+
+
+@pytest.fixture(params=METHODS)
+def method(request):
+    return request.param
+
+
+@pytest.fixture(params=range(12))
+def random(request):
+    return np.random.default_rng(request.param)
+
+
+@pytest.fixture
+def run():
+    return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Three photographs named as ISIC names them, with their masks in a sibling folder, truth."""
+    for folder in ("photos", "truth"):
+        (tmp_path / folder).mkdir()
+    for index in range(3):
+        image, mask = draw_lesion(index, (90, 120))
+        Image.fromarray(image).save(tmp_path / f"photos/ISIC_000000{index}.jpg", quality=95)
+        Image.fromarray(mask).save(tmp_path / f"truth/ISIC_000000{index}_segmentation.png")
+    return tmp_path / "photos"

@@ -1,0 +1,74 @@
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+
+from lesionfast.cli.options import METHOD_NAMES
+from lesionfast.methods.catalogue import DEFAULT_METHOD, METHODS
+from tests.helpers import python
+
+ROOT = Path(__file__).parent.parent
+LAYERS = [
+    "errors",
+    "reference",
+    "blocks",
+    "samples",
+    "files",
+    "methods",
+    "segmentation",
+    "batch",
+    "evaluation",
+    "verification",
+    "cli",
+    "__main__",
+    "__init__",
+]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", sorted((ROOT / "lesionfast").glob("[!_]*")), ids=lambda p: p.stem)
+def test_imports_point_one_way(layer):
+    for path in [layer] if layer.suffix == ".py" else layer.rglob("*.py"):
+        for package, *inner in imports(path):
+            if package == "lesionfast" and inner:
+                assert LAYERS.index(inner[0]) <= LAYERS.index(layer.stem), (path, inner)
+                assert inner[0] != "reference" or layer.stem in ("reference", "verification"), path
+            assert package != "lesionfast_kernels" or layer.stem == "blocks", path
+            assert package not in ("numba", "cv2"), path
+
+
+def test_kernels_import_only_numpy_and_numba():
+    allowed = {"numpy", "numba", "llvmlite", "lesionfast_kernels", *sys.stdlib_module_names}
+    for path in (ROOT / "kernels").rglob("*.py"):
+        assert {name[0] for name in imports(path)} <= allowed, path
+
+
+def test_help_loads_no_heavy_library():
+    code = """
+import sys, lesionfast.cli
+lesionfast.cli.main(["segment", "--help"], standalone_mode=False)
+print(sorted({"numba", "numpy", "scipy"} & set(sys.modules)))"""
+    assert python(code).endswith("[]")
+
+
+def test_help_lists_the_methods_with_the_default_first():
+    assert METHOD_NAMES.split(", ") == list(METHODS)
+    assert next(iter(METHODS)) == DEFAULT_METHOD
+
+
+def test_importing_compiles_nothing():
+    code = """
+import lesionfast
+from lesionfast_kernels.compiler import KERNELS
+[getattr(lesionfast, name) for name in lesionfast.__all__]
+print(len(KERNELS) > 0, any("compiled" in vars(kernel) for kernel in KERNELS))"""
+    assert python(code) == "True False"
