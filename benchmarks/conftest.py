@@ -9,6 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import cv2
+import numba
 import numpy as np
 import pytest
 from PIL import Image
@@ -53,6 +54,7 @@ def standard(request):
 @pytest.fixture
 def race(benchmark, request):
     """Time one contender. The test's `contender` parameter names it; the others name the input."""
+    assert not numba.config.BOUNDSCHECK, "run the benchmarks apart from the tests"
     parameters = dict(request.node.callspec.params)
     contender = parameters.pop("contender")
     case = " ".join(
