@@ -9,12 +9,16 @@ from collections import defaultdict
 from pathlib import Path
 
 import cv2
+import diplib
 import numba
 import numpy as np
 import pytest
+import SimpleITK
 from PIL import Image
 
 cv2.setNumThreads(1)
+diplib.SetNumberOfThreads(1)
+SimpleITK.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
 
 OURS = "lesionfast"
 _SECONDS = defaultdict(lambda: defaultdict(dict))

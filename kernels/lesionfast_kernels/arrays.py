@@ -4,7 +4,7 @@ Each name is an element type and a number of dimensions. All are C-contiguous, a
 wrapped in `Out`. mypy reads them as NumPy arrays, and `compiler.kernel` as Numba types.
 """
 
-from typing import Annotated, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,3 +31,8 @@ Doubles1: TypeAlias = Annotated[NDArray[np.float64], 1]
 Doubles2: TypeAlias = Annotated[NDArray[np.float64], 2]
 Pairs1: TypeAlias = Annotated[NDArray[np.uint16], 1]
 Pairs2: TypeAlias = Annotated[NDArray[np.uint16], 2]
+Ints3: TypeAlias = Annotated[NDArray[np.int32], 3]
+#: Arrays whose element type `compiler.kernels_for` fills in.
+Values1: TypeAlias = Annotated[NDArray[Any], 1]
+Values2: TypeAlias = Annotated[NDArray[Any], 2]
+Longs3: TypeAlias = Annotated[NDArray[np.int64], 3]

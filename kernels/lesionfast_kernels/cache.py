@@ -18,11 +18,11 @@ def _sources_digest() -> bytes:
 
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], variant: str) -> None:
         super().__init__(function)
         # Numba stamps an entry with the kernel's own file alone, so it would miss a changed helper
         # in another file. Nor does it tell builds with and without bounds checks apart.
-        variant = "-checked" if numba.config.BOUNDSCHECK else ""
+        variant += "-checked" if numba.config.BOUNDSCHECK else ""
         self._cache_file = caching.IndexDataCacheFile(
             self.cache_path, self._impl.filename_base + variant, _sources_digest()
         )
@@ -32,7 +32,10 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
-def attach_cache(dispatcher: Any) -> None:
-    """Keep the dispatcher's machine code on disk, if any of Numba's cache folders is writable."""
+def attach_cache(dispatcher: Any, variant: str) -> None:
+    """Keep the dispatcher's machine code on disk, if any of Numba's cache folders is writable.
+
+    Each variant has files of its own, so processes that start cold together cannot mix them up.
+    """
     with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _KernelCache(dispatcher.py_func)
+        dispatcher._cache = _KernelCache(dispatcher.py_func, variant)

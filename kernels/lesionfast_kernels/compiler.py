@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from lesionfast_kernels.arrays import WRITABLE
@@ -34,22 +35,25 @@ at = cast(Callable[[Any], int], numba.uintp)
 class Kernel(Generic[_Parameters, _Result]):
     """A function that is compiled on its first call, for the one signature that it declares."""
 
-    def __init__(self, function: Callable[_Parameters, _Result]) -> None:
+    def __init__(self, function: Callable[_Parameters, _Result], element: str = "") -> None:
         functools.update_wrapper(self, function)
-        self.function = function
+        self.function, self.element = function, element
+        KERNELS.append(self)
 
     @property
     def signature(self) -> tuple[Any, ...]:
         """The Numba types of the arguments."""
         hints = typing.get_type_hints(self.function, include_extras=True)
-        return tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+        return tuple(
+            _numba_type(hint, self.element) for name, hint in hints.items() if name != "return"
+        )
 
     @functools.cached_property
     def compiled(self) -> Callable[_Parameters, _Result]:
         """The machine code, loaded from the cache or compiled now."""
         with global_compiler_lock:  # Threads that arrive together compile once, and load the rest.
             dispatcher = numba.njit(**_OPTIONS)(self.function)
-            attach_cache(dispatcher)
+            attach_cache(dispatcher, self.element)
             dispatcher.compile(self.signature)
             dispatcher.disable_compile()
         return cast(Callable[_Parameters, _Result], dispatcher)
@@ -65,8 +69,14 @@ class Kernel(Generic[_Parameters, _Result]):
 
 def kernel(function: Callable[_Parameters, _Result]) -> Kernel[_Parameters, _Result]:
     """Declare a kernel. Its annotations, from `arrays`, are its signature."""
-    KERNELS.append(declared := Kernel(function))
-    return declared
+    return Kernel(function)
+
+
+def kernels_for(
+    *elements: str,
+) -> Callable[[Callable[_Parameters, _Result]], dict[str, Kernel[_Parameters, _Result]]]:
+    """Declare a kernel per element type of its `Values` arrays, to be looked up by dtype name."""
+    return lambda function: {element: Kernel(function, element) for element in elements}
 
 
 def inline(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
@@ -78,12 +88,13 @@ def inline(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _R
     return cast(Callable[_Parameters, _Result], numba.njit(**options)(function))
 
 
-def _numba_type(hint: Any) -> Any:
+def _numba_type(hint: Any, open_element: str) -> Any:
     if hint in _SCALARS:
         return _SCALARS[hint]
     array, dimensions, *marks = typing.get_args(hint)
     element = typing.get_args(array)[-1]
     (scalar,) = typing.get_args(element) or (element,)
+    scalar = np.dtype(open_element if scalar is Any else scalar)
     return numba.types.Array(
         numba.from_dtype(scalar), dimensions, "C", readonly=WRITABLE not in marks
     )

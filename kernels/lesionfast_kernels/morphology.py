@@ -1,26 +1,57 @@
-"""Grey erosion and dilation."""
+"""Grey erosion along lines. Dilation is the erosion of the inverted image.
+
+In a flattened, padded image, a line in any direction is a set of elements one stride apart.
+"""
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Bytes2, Out
-from lesionfast_kernels.compiler import kernel
+from lesionfast_kernels.arrays import Out, Values1
+from lesionfast_kernels.compiler import inline, kernels_for
+
+_CHUNK = 2048
 
 
-@kernel
-def square_extreme(image: Bytes2, radius: int, flip: int, output: Out[Bytes2]) -> None:
-    """The minimum over a small square or, with `flip` 255, the maximum. The outside is ignored."""
-    (height, width), mask = image.shape, np.uint8(flip)
-    padded = np.empty(width + 2 * radius, np.uint8)
-    for row in range(height):
-        padded[:] = 255
-        middle, line = padded[radius:], output[row]
-        for source in range(max(row - radius, 0), min(row + radius + 1, height)):
-            for column in range(width):
-                middle[column] = min(middle[column], np.uint8(image[source, column] ^ mask))
-        line[:] = 255
-        for shift in range(2 * radius + 1):
-            shifted = padded[shift:]
-            for column in range(width):
-                line[column] = min(line[column], shifted[column])
-        for column in range(width):
-            line[column] ^= mask
+@inline
+def _lower_to(values: Out[Values1], others: Values1) -> None:
+    for index in range(min(values.size, others.size)):
+        values[index] = min(values[index], others[index])
+
+
+@inline
+def _least_of(output: Out[Values1], one: Values1, other: Values1) -> None:
+    for index in range(min(output.size, other.size)):
+        output[index] = min(one[index], other[index])
+
+
+@kernels_for("uint8", "float32")
+def erode_strided(values: Out[Values1], stride: int, length: int) -> None:
+    """Replace each element with the least of the `length` from it on, a long `stride` apart.
+
+    Van Herk's algorithm, a whole stride at a time: three comparisons an element at any length.
+    The elements whose line runs past the end are left undefined.
+    """
+    ahead, block = np.empty(stride, values.dtype), stride * length
+    for first in range(0, values.size, block):
+        for start in range(first + block - 2 * stride, first - 1, -stride):
+            _lower_to(values[start : start + stride], values[start + stride :])
+        _least_of(ahead, values[first + block :], values[first + block :])
+        for start in range(first + stride, first + block, stride):
+            _lower_to(values[start : start + stride], ahead)
+            _lower_to(ahead, values[start + block :])
+
+
+@kernels_for("uint8", "float32")
+def erode_adjacent(values: Out[Values1], length: int) -> None:
+    """`erode_strided` for a stride of one, where that would not vectorise.
+
+    It doubles the window instead, within chunks that stay in the first-level cache.
+    """
+    one, other = np.empty(_CHUNK + length, values.dtype), np.empty(_CHUNK + length, values.dtype)
+    for first in range(0, values.size, _CHUNK):
+        chunk = values[first : first + _CHUNK + length]
+        _least_of(one, chunk, chunk[1:])
+        window = 2
+        while 2 * window < length:
+            _least_of(other, one, one[window:])
+            one, other, window = other, one, 2 * window
+        _least_of(chunk[:_CHUNK], one, one[length - window :])

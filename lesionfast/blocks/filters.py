@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionfast.blocks.types import Field, Mask
+from lesionfast.blocks.types import Field, Mask, Planes
 from lesionfast_kernels import distance, smoothing
 
 
@@ -18,6 +18,16 @@ def blur(field: Field, sigma: float) -> Field:
     """Gaussian smoothing with repeated edges."""
     output = np.empty_like(field)
     smoothing.smooth(field, gaussian_taps(sigma), output)
+    return output
+
+
+def blur_planes(planes: Planes, sigma: float, radius: int) -> Planes:
+    """Gaussian smoothing with a kernel of `radius`, rounded to whole levels."""
+    taps, output = gaussian_taps(sigma, radius), np.empty_like(planes)
+    smooth = np.empty(planes.shape[1:], np.float32)
+    for plane, rounded in zip(planes, output, strict=True):
+        smoothing.smooth(plane.astype(np.float32), taps, smooth)
+        np.add(smooth, np.float32(0.5), out=rounded, casting="unsafe")
     return output
 
 

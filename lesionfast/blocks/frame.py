@@ -3,7 +3,7 @@
 import numpy as np
 
 from lesionfast.blocks.histogram import count_levels
-from lesionfast.blocks.morphology import dilate_square
+from lesionfast.blocks.morphology import dilate, square
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.types import Mask, Planes
 
@@ -33,4 +33,4 @@ def find_frame(planes: Planes, valid: Mask, margin: int) -> Mask:
         rings = np.hypot(down - (height - 1) / 2, across - (width - 1) / 2).astype(np.intp)
         shares = np.bincount(rings.ravel(), frame.ravel()) / np.bincount(rings.ravel())
         frame &= rings >= shares.size - 1 - shares[::-1].argmin()
-    return dilate_square((frame & valid).view(np.uint8), margin).view(bool)
+    return dilate(frame & valid, square(margin))

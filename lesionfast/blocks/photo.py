@@ -60,11 +60,11 @@ class Photo:
         band = self.read_rows(start, stop)
         return band if self.valid is None else band * self.valid[start:stop, :, None]
 
-    def rgb(self) -> Rgb:
-        pixels = np.empty((*self.shape, 3), np.uint8)
+    def planes(self) -> Planes:
+        planes = np.empty((3, *self.shape), np.uint8)
         for start, stop in self.bands():
-            pixels[start:stop] = self.rows(start, stop)
-        return pixels
+            planes[:, start:stop] = np.moveaxis(self.rows(start, stop), -1, 0)
+        return planes
 
     def luminance(self) -> Grey:
         """round(0.299 R + 0.587 G + 0.114 B), halves up."""
@@ -151,7 +151,8 @@ def _check_range(values: NDArray[Any]) -> None:
         )
 
 
-def _as_rgb(band: NDArray[Any]) -> Rgb:
+def as_levels(band: NDArray[Any]) -> Grey:
+    """Values of any accepted type, from 0 to 255."""
     _check_range(band)
     if band.dtype.kind == "f":
         band = (band * np.float32(255) + np.float32(0.5)).astype(np.uint8)
@@ -159,6 +160,11 @@ def _as_rgb(band: NDArray[Any]) -> Rgb:
         band = np.where(band, np.uint8(255), np.uint8(0))
     elif band.dtype.itemsize == 2:
         band = (band >> 8).astype(np.uint8)  # As Pillow reads 16-bit colour files.
+    return band
+
+
+def _as_rgb(colours: NDArray[Any]) -> Rgb:
+    band = as_levels(colours)
     if band.shape[2] == 3 and band.flags.c_contiguous:
         return band
     rgb = np.empty((*band.shape[:2], 3), np.uint8)

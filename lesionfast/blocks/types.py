@@ -18,3 +18,5 @@ Points = NDArray[np.float64]
 Shape = tuple[int, int]
 #: A weight per row and a weight per column, from 0 to 255. A pixel weighs their product.
 Weights = tuple[NDArray[np.int64], NDArray[np.int64]]
+#: Region numbers per pixel.
+Labels = NDArray[np.int32]

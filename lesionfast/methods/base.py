@@ -20,6 +20,7 @@ class Flag(StrEnum):
     BLANK = "blank"
     TOUCHES_EDGE = "touches_edge"
     EDGE_FALLBACK = "edge_fallback"
+    OTSU_FALLBACK = "otsu_fallback"
 
     def __repr__(self) -> str:
         return repr(self.value)

@@ -2,11 +2,14 @@
 
 from lesionfast.errors import ParameterError
 from lesionfast.methods.base import Method
+from lesionfast.methods.superpixel import Superpixel
 from lesionfast.methods.threshold import Threshold
 
 METHODS: dict[str, Method] = {
     "threshold": Threshold(),
+    "superpixel": Superpixel(),
     "threshold-paper": Threshold.paper(),
+    "superpixel-paper": Superpixel.paper(),
 }
 DEFAULT_METHOD = "threshold"
 

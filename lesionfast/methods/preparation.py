@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from lesionfast.blocks.frame import find_frame
-from lesionfast.blocks.morphology import dilate_square, erode_square
+from lesionfast.blocks.morphology import dilate, erode, square
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.pigment import fit_skin, pigment_contrast
 from lesionfast.blocks.types import Planes, Shape
@@ -63,5 +63,5 @@ class Preparation(Parameters):
 def remove_lines(planes: Planes, radius: int) -> Planes:
     """Close over dark hair and ruler marks, then open away bright glints of half that width."""
     glint = radius // 2
-    eroded = (erode_square(dilate_square(plane, radius), radius + glint) for plane in planes)
-    return np.stack([dilate_square(plane, glint) for plane in eroded])
+    eroded = (erode(dilate(plane, square(radius)), square(radius + glint)) for plane in planes)
+    return np.stack([dilate(plane, square(glint)) for plane in eroded])

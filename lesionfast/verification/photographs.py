@@ -18,7 +18,7 @@ from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_differe
 
 
 def check_preparation(bench: Bench, steps: Preparation, photo: Photo) -> Scene | None:
-    shape, rgb = steps.working_shape(photo.shape), photo.rgb()
+    shape, rgb = steps.working_shape(photo.shape), photo.rows(0, photo.shape[0])
     usable = np.ones(photo.shape, bool) if photo.valid is None else photo.valid
     small, valid = bench.compare(
         "resize", lambda: photo.resized(shape), lambda: slow.resize_valid(rgb, usable, shape)

@@ -15,7 +15,7 @@ from lesionfast.verification.bench import SINGLE, Bench, largest_difference
 
 
 def check_photo(bench: Bench, method: Threshold, photo: Photo) -> Mask:
-    rgb = photo.rgb()
+    rgb = photo.rows(0, photo.shape[0])
     valid = np.ones(photo.shape, bool) if photo.valid is None else photo.valid
     grey = bench.compare("luminance", photo.luminance, lambda: slow.luminance(rgb))
     counts = bench.compare(

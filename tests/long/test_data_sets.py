@@ -10,8 +10,8 @@ from tests.helpers import encoded, jaccard, python
 
 pytestmark = pytest.mark.long
 
-LEAST_JACCARD = {"threshold": 0.67}
-MOST_BYTES_PER_PIXEL = {"threshold": 2, "threshold-paper": 16}
+LEAST_JACCARD = {"threshold": 0.67, "superpixel": 0.69}
+MOST_BYTES_PER_PIXEL = {"threshold": 2, "threshold-paper": 16, "superpixel-paper": 48}
 
 PEAK_MEMORY = """
 import re, sys, numpy, lesionfast, PIL.Image, pathlib

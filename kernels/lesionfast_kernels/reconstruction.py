@@ -1,0 +1,99 @@
+"""Grey reconstruction by dilation, 8-connected, in images padded with minus infinity.
+
+Sweeps that vectorise do nearly all of the work. A priority flood then finishes exactly, so a
+spiral costs O(n log n), not a sweep per turn.
+"""
+
+import numpy as np
+
+from lesionfast_kernels.arrays import Codes1, Out, Values1, Values2
+from lesionfast_kernels.compiler import at, inline, kernels_for
+
+
+@inline
+def _spread(source: Values1, floor: Values1, ceiling: Values1, output: Out[Values1]) -> int:
+    """Raise the floor to the source's three nearest values, up to the ceiling; count the raised."""
+    raised = np.int32(0)
+    for column in range(output.size - 2):
+        near = max(max(source[column], source[column + 2]), source[column + 1])
+        new = min(max(near, floor[column + 1]), ceiling[column + 1])
+        raised = np.int32(raised + (new > floor[column + 1]))
+        output[column + 1] = new
+    return int(raised)
+
+
+@kernels_for("float32", "float64")
+def sweep(marker: Out[Values2], mask: Values2, downwards: bool) -> int:
+    """Raise each row from the one before, then two steps sideways. Returns how many rose first."""
+    height, width = marker.shape
+    one, other, raised = np.empty(width, marker.dtype), np.empty(width, marker.dtype), 0
+    one[0] = one[-1] = other[0] = other[-1] = -np.inf
+    for step in range(1, height - 1):
+        row = step if downwards else height - 1 - step
+        raised += _spread(marker[row - 1 if downwards else row + 1], marker[row], mask[row], one)
+        _spread(one, one, mask[row], other)
+        _spread(other, other, mask[row], marker[row])
+    return raised
+
+
+@inline
+def _push(levels: Out[Values1], pixels: Out[Codes1], slot: int, level: float, pixel: int) -> None:
+    """Add to a max-heap, whose free slot is given."""
+    while slot and levels[at((slot - 1) >> 1)] < level:
+        parent = (slot - 1) >> 1
+        levels[at(slot)], pixels[at(slot)] = levels[at(parent)], pixels[at(parent)]
+        slot = parent
+    levels[at(slot)], pixels[at(slot)] = level, pixel
+
+
+@inline
+def _drop_top(levels: Out[Values1], pixels: Out[Codes1], count: int) -> None:
+    slot = 0
+    while 2 * slot + 2 < count:
+        child = 2 * slot + 1
+        child += levels[at(child + 1)] > levels[at(child)]
+        levels[at(slot)], pixels[at(slot)] = levels[at(child)], pixels[at(child)]
+        slot = child
+    _push(levels, pixels, slot, levels[at(count - 1)], pixels[at(count - 1)])
+
+
+@kernels_for("float32", "float64")
+def flood(marker: Out[Values2], mask: Values2) -> None:
+    """Finish the reconstruction from any state.
+
+    A pixel enters the heap at most twice: once as a seed, and once when the flood raises it, which
+    is final since levels only fall. For the same reason it enters the stack at most once a level.
+    """
+    (height, width), values, ceilings = marker.shape, marker.ravel(), mask.ravel()
+    levels, pixels = np.empty(2 * values.size, marker.dtype), np.empty(2 * values.size, np.uint32)
+    one, other, count = np.empty(width, marker.dtype), np.empty(width, marker.dtype), 0
+    for row in range(1, height - 1):
+        own, ceiling = marker[row], mask[row]
+        raised = _spread(marker[row - 1], own, ceiling, one) + _spread(own, one, ceiling, other)
+        raised += _spread(marker[row + 1], other, ceiling, one)
+        for column in range(1, width - 1 if raised else 0):
+            if one[at(column)] > own[at(column)]:
+                own[column] = one[column]
+                _push(levels, pixels, count, one[column], row * width + column)
+                count += 1
+    stack = np.empty(values.size, np.uint32)
+    while count:
+        level, stack[0] = levels[0], pixels[0]
+        _drop_top(levels, pixels, count)
+        count -= 1
+        waiting = 1 if values[stack[0]] == level else 0
+        while waiting:
+            waiting -= 1
+            pixel = stack[at(waiting)]
+            for step in (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1):
+                near = at(pixel + step)
+                new = min(level, ceilings[near])
+                if values[near] >= new:
+                    continue
+                values[near] = new
+                if new == level:
+                    stack[at(waiting)] = near
+                    waiting += 1
+                else:
+                    _push(levels, pixels, count, new, near)
+                    count += 1

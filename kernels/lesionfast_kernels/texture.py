@@ -1,0 +1,36 @@
+"""Statistics of square blocks."""
+
+import numpy as np
+
+from lesionfast_kernels.arrays import Bytes2, Longs3, Out
+from lesionfast_kernels.compiler import at, kernel
+
+
+@kernel
+def block_moments(padded: Bytes2, side: int, moments: Out[Longs3]) -> None:
+    """Per block, the sums of y, y², gx², gx·gy and gy², with g twice the central difference.
+
+    The image has a margin of one pixel, and the blocks start inside it.
+    """
+    width = moments.shape[2] * side
+    sums = np.empty((5, width), np.int32)
+    levels, squares, acrosses, mixed, downs = sums[0], sums[1], sums[2], sums[3], sums[4]
+    for block_row in range(moments.shape[1]):
+        sums.ravel()[:] = 0
+        for row in range(block_row * side, (block_row + 1) * side):
+            above, line, below = padded[row], padded[row + 1], padded[row + 2]
+            for column in range(width):
+                levels[column] += line[column + 1]
+                squares[column] += np.int32(line[column + 1]) * np.int32(line[column + 1])
+            for column in range(width):
+                across = np.int32(line[column + 2]) - np.int32(line[column])
+                down = np.int32(below[column + 1]) - np.int32(above[column + 1])
+                acrosses[column] += across * across
+                mixed[column] += across * down
+                downs[column] += down * down
+        for moment in range(5):
+            totals, parts = moments[moment, block_row], sums[moment]
+            totals[:] = 0
+            for offset in range(side):
+                for block in range(totals.size):
+                    totals[block] += parts[at(block * side + offset)]

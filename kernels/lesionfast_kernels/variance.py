@@ -1,0 +1,71 @@
+"""The sample variance in square windows, with repeated edges."""
+
+import numpy as np
+
+from lesionfast_kernels.arrays import Floats1, Floats2, Out, Values1, Values2
+from lesionfast_kernels.compiler import inline, kernel, kernels_for
+
+
+@inline
+def _load(line: Values1, padded: Out[Floats1]) -> None:
+    for column in range(line.size):
+        padded[column + 1] = line[column]
+    padded[0], padded[line.size + 1] = line[0], line[-1]
+
+
+@kernels_for("uint8", "float32")
+def variance_3x3(image: Values2, output: Out[Floats2]) -> None:
+    """Sums are of differences from the window's centre, which single precision holds well.
+
+    The mean square less the squared mean would lose all of the faint texture of bright skin.
+    """
+    height, width = image.shape
+    rows = np.empty((3, width + 2), np.float32)
+    _load(image[0], rows[2])
+    _load(image[0], rows[0])
+    for row in range(height):
+        above, level, below = rows[(row + 2) % 3], rows[row % 3], rows[(row + 1) % 3]
+        _load(image[min(row + 1, height - 1)], below)
+        line = output[row]
+        for left in range(width):
+            centre, total, square = level[left + 1], np.float32(0), np.float32(0)
+            around = (
+                above[left],
+                above[left + 1],
+                above[left + 2],
+                level[left],
+                level[left + 2],
+                below[left],
+                below[left + 1],
+                below[left + 2],
+            )
+            for index in range(8):
+                difference = around[index] - centre
+                total, square = total + difference, square + difference * difference
+            line[left] = square * np.float32(1 / 8) - total * total * np.float32(1 / 72)
+
+
+@kernel
+def variance_wide(image: Floats2, radius: int, output: Out[Floats2]) -> None:
+    """Any window, from column sums in double precision."""
+    (height, width), count = image.shape, (2 * radius + 1) ** 2
+    columns, windows = np.empty((2, width + 2 * radius)), np.empty((2, width))
+    for row in range(height):
+        sums, squares = columns[0, radius:], columns[1, radius:]
+        sums[:], squares[:] = 0, 0
+        for source in range(row - radius, row + radius + 1):
+            line = image[min(max(source, 0), height - 1)]
+            for column in range(width):
+                sums[column] += line[column]
+                squares[column] += np.float64(line[column]) * line[column]
+        for moment in range(2):
+            padded, totals = columns[moment], windows[moment]
+            padded[:radius], padded[radius + width :] = padded[radius], padded[radius + width - 1]
+            totals[:] = 0
+            for shift in range(2 * radius + 1):
+                shifted = padded[shift:]
+                for column in range(width):
+                    totals[column] += shifted[column]
+        for column in range(width):
+            spread = count * windows[1, column] - windows[0, column] ** 2
+            output[row, column] = max(spread, 0) / (count * (count - 1))

@@ -1,0 +1,18 @@
+"""Margins that spare kernels their tests for the image's edge."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+
+def padded(
+    image: NDArray[Any], margin: int, fill: float, dtype: DTypeLike | None = None
+) -> NDArray[Any]:
+    """`numpy.pad` with a constant, at a tenth of its overhead and with a change of type."""
+    height, width = image.shape
+    output = np.empty((height + 2 * margin, width + 2 * margin), dtype or image.dtype)
+    output[:margin] = output[margin + height :] = fill
+    output[:, :margin] = output[:, margin + width :] = fill
+    output[margin : margin + height, margin : margin + width] = image
+    return output

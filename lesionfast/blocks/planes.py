@@ -1,0 +1,23 @@
+"""Between callers' images and the planes that kernels work on."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lesionfast.blocks.photo import Photo, as_levels, channels_last
+from lesionfast.blocks.types import Grey, Planes
+
+
+def luminance_of(planes: Planes) -> Grey:
+    return Photo.from_array(planes, channel_axis=0).luminance()
+
+
+def like_image(planes: Planes, image: ArrayLike, channel_axis: int | None) -> NDArray[np.uint8]:
+    """A new array with the planes' colours, and the image's layout and alpha."""
+    pixels = channels_last(image, channel_axis)
+    output = np.empty(np.shape(image), np.uint8)
+    channels = np.moveaxis(channels_last(output, channel_axis), -1, 0)
+    for channel, plane in zip(channels[: 1 if len(channels) < 3 else 3], planes, strict=False):
+        channel[:] = plane
+    if len(channels) in (2, 4):
+        channels[-1] = as_levels(pixels[..., -1])
+    return output

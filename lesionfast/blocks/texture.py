@@ -1,0 +1,63 @@
+"""Dominant orientation-based texture histogram equalisation (DOTHE)."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lesionfast.blocks.checks import check_range
+from lesionfast.blocks.colour import look_up
+from lesionfast.blocks.histogram import count_levels
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.planes import like_image, luminance_of
+from lesionfast.blocks.types import Mask, Planes
+from lesionfast_kernels import texture
+
+
+def equalize_texture(
+    image: ArrayLike,
+    *,
+    block_size: int = 5,
+    dominance: float = 0.3,
+    channel_axis: int | None = -1,
+) -> NDArray[np.uint8]:
+    """Equalise an image with the histogram of its oriented texture alone.
+
+    A block counts if its luminance varies more than the median block's, and the singular values of
+    its gradients have (s1 - s2) / (s1 + s2) above `dominance`. Without one, nothing changes.
+    Returns uint8 in the image's layout.
+
+    Parameters
+    ----------
+    image
+        Grey, RGB or RGBA, as uint8, uint16 or floats in [0, 1].
+    """
+    check_range("block_size", block_size, 2, 255, whole=True)
+    check_range("dominance", dominance, 0, 1)
+    photo = Photo.from_array(image, channel_axis)
+    planes = equalize_planes(photo.planes(), photo.valid, int(block_size), dominance)
+    return like_image(planes, image, channel_axis)
+
+
+def equalize_planes(
+    planes: Planes, valid: Mask | None, side: int = 5, dominance: float = 0.3
+) -> Planes:
+    grey = luminance_of(planes)
+    rows, columns = (size // side for size in grey.shape)
+    covered = np.s_[: rows * side, : columns * side]
+    whole = np.ones((rows, columns), bool)
+    if valid is not None:
+        whole &= valid[covered].reshape(rows, side, columns, side).all(axis=(1, 3))
+    if not whole.any():
+        return planes
+    moments = np.empty((5, rows, columns), np.int64)
+    texture.block_moments(np.pad(grey, 1, mode="edge"), side, moments)
+    total, squares, across, mixed, down = moments
+    spread = side * side * squares - total * total
+    rough = whole & (spread > np.median(spread[whole]))
+    # The squared singular values are (trace ± gap) / 2, so s1 > k s2 needs no more roots.
+    trace, gap = across + down, np.sqrt((across - down) ** 2.0 + 4.0 * mixed * mixed)
+    dominant = rough & (gap * (1 + dominance**2) > 2 * dominance * trace * (1 + 1e-9))
+    if not dominant.any():
+        return planes
+    blocks = grey[covered].reshape(rows, side, columns, side).swapaxes(1, 2)
+    sizes = np.cumsum(count_levels(blocks[dominant]))
+    return look_up((255 * sizes / sizes[-1] + 0.5).astype(np.uint8), planes)

@@ -1,0 +1,47 @@
+"""Local variance, and the relief that is made of it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lesionfast.blocks.checks import check_window, grey_image
+from lesionfast.blocks.types import Field
+from lesionfast_kernels import variance
+
+
+def local_variance(image: ArrayLike, *, size: int = 3) -> Field:
+    """The sample variance of the `size` x `size` window round each pixel, with repeated edges.
+
+    The result is float32, in the square of the image's units, and NaN wherever the window holds a
+    NaN. It takes O(size) a pixel.
+
+    Parameters
+    ----------
+    image
+        A 2-D image.
+    size
+        The window's side: odd, from 3 to 255.
+    """
+    values = grey_image(image)
+    check_window("size", size, 3)
+    if values.dtype.itemsize > 2 and values.dtype != np.float32:
+        # Single precision would round away a small variation on a large offset.
+        offset = values.flat[0] if np.isfinite(values.flat[0]) else 0
+        values = np.subtract(values, offset, dtype=np.float64)
+    output = np.empty(values.shape, np.float32)
+    if size == 3:
+        element = "uint8" if values.dtype == np.uint8 else "float32"
+        variance.variance_3x3[element](np.ascontiguousarray(values, element), output)
+    else:
+        variance.variance_wide(np.ascontiguousarray(values, np.float32), int(size) // 2, output)
+    return output
+
+
+def variance_relief(channels: Field, size: int) -> Field:
+    """The sum of the channels' local variances, with each channel and the sum scaled to [0, 1]."""
+    relief = np.zeros(channels.shape[1:], np.float32)
+    for channel in channels:
+        if (span := np.ptp(channel)) > 0:
+            variances = local_variance(channel, size=size)
+            relief += np.divide(variances, span * span, out=variances)
+    relief -= relief.min()
+    return np.divide(relief, relief.max() or 1, out=relief)

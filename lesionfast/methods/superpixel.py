@@ -1,0 +1,169 @@
+"""Rout et al. (2021): superpixels from a watershed of local variance, then fuzzy c-means."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lesionfast.blocks import hair
+from lesionfast.blocks.checks import check_window
+from lesionfast.blocks.cmeans import fuzzy_cmeans
+from lesionfast.blocks.colour import lab
+from lesionfast.blocks.filters import blur_planes
+from lesionfast.blocks.histogram import count_levels, otsu
+from lesionfast.blocks.morphology import dilate, erode, square
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.planes import luminance_of
+from lesionfast.blocks.reconstruction import multiscale_reconstruction
+from lesionfast.blocks.regions import median_colours
+from lesionfast.blocks.texture import equalize_planes
+from lesionfast.blocks.types import Field, Labels, Mask, Planes
+from lesionfast.blocks.variance import variance_relief
+from lesionfast.blocks.watershed import watershed
+from lesionfast.errors import ParameterError
+from lesionfast.methods.base import Finding, Flag, Hints
+from lesionfast.methods.parameters import Range
+from lesionfast.methods.scene import Scene
+from lesionfast.methods.training_free import TrainingFree
+
+_Doubles = NDArray[np.float64]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Superpixel(TrainingFree):
+    """Cut the image into superpixels along ridges of local variance, and cluster their colours.
+
+    Parameters
+    ----------
+    remove_hair, hair_fill
+        Whether DullRazor runs, and how it replaces hair.
+    equalize
+        Whether DOTHE runs.
+    blur_size, blur_sigma
+        The Gaussian filter's side and sigma, in pixels.
+    window
+        The side of the local variance's window.
+    min_radius, max_num_iter, tolerance
+        The reconstruction's first radius, the most radii, and the mean change that ends it.
+    clusters, lesion_clusters, fuzziness
+        How many clusters c-means makes, how many of the darkest are lesion, and its exponent.
+    min_membership
+        The share that the lesion's best cluster needs against the skin's best; 0.5 is a plain win.
+    colour_weight
+        With a preparation, how much L*a*b* colour counts beside its grey.
+    """
+
+    remove_hair: bool = False
+    hair_fill: Literal["interpolate", "nearest"] = "interpolate"
+    equalize: bool = False
+    blur_size: Annotated[int, Range(1, 255)] = 3
+    blur_sigma: Annotated[float, Range(0, 100)] = 1.0
+    window: Annotated[int, Range(3, 255)] = 3
+    min_radius: Annotated[int, Range(0, 200)] = 1
+    max_num_iter: Annotated[int, Range(1, 200)] = 1
+    tolerance: Annotated[float, Range(0, 1)] = 1e-4
+    clusters: Annotated[int, Range(2, 64)] = 2
+    lesion_clusters: Annotated[int, Range(1, 63)] = 1
+    fuzziness: Annotated[float, Range(1.01, 100)] = 2.0
+    min_membership: Annotated[float, Range(0.01, 0.99)] = 0.5
+    colour_weight: Annotated[float, Range(0, 100)] = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_window("blur_size", self.blur_size, 1)
+        check_window("window", self.window, 3)
+        if self.lesion_clusters >= self.clusters:
+            raise ParameterError("lesion_clusters must be less than clusters")
+
+    @classmethod
+    def paper(cls) -> Self:
+        """The published steps, at the image's own resolution."""
+        return cls(
+            preparation=None,
+            finishing=None,
+            remove_hair=True,
+            equalize=True,
+            min_radius=3,
+            max_num_iter=50,
+            min_membership=0.5,
+        )
+
+    def find_in_photo(self, photo: Photo, hints: Hints) -> Finding:
+        return self._find(photo.planes(), photo.valid, None)
+
+    def find_in_scene(self, scene: Scene) -> Finding:
+        return self._find(scene.planes, scene.valid, scene)
+
+    def _find(self, planes: Planes, valid: Mask | None, scene: Scene | None) -> Finding:
+        if self.remove_hair:
+            scale = hair.hair_scale(planes.shape[1:])
+            planes, _ = hair.shave(planes, hair.THRESHOLD, scale, self.hair_fill)
+        enhanced = equalize_planes(planes, valid) if self.equalize else planes
+        relief = self.relief(enhanced)
+        basins = multiscale_reconstruction(
+            relief, self.min_radius, self.max_num_iter, self.tolerance
+        )
+        labels = watershed(basins)
+        colours, sizes = self.describe(labels, enhanced, valid, scene)
+        outputs: dict[str, Any] = {
+            "hair_free": np.moveaxis(planes, 0, -1),
+            "equalized": np.moveaxis(enhanced, 0, -1),
+            "relief": relief,
+            "reconstructed": basins,
+            "superpixels": labels,
+        }
+        clustering = None
+        if sizes.any():
+            clustering = fuzzy_cmeans(
+                colours, weights=sizes, clusters=self.clusters, fuzziness=self.fuzziness
+            )
+            outputs |= {"memberships": clustering.memberships, "centres": clustering.centres}
+        if clustering and not clustering.collapsed:
+            mask, flags = self.label(clustering.memberships, labels), tuple[Flag, ...]()
+        else:
+            mask, flags = fall_back(planes, valid, scene)
+        return Finding(clean_up(mask, valid, scene), flags, lambda: outputs)
+
+    def relief(self, planes: Planes) -> Field:
+        """Eqs. 1 to 4."""
+        smooth = blur_planes(planes, self.blur_sigma, self.blur_size // 2)
+        return variance_relief(lab(smooth), self.window)
+
+    def describe(
+        self, labels: Labels, planes: Planes, valid: Mask | None, scene: Scene | None
+    ) -> tuple[_Doubles, _Doubles]:
+        """Each superpixel's colour, darkness first, and its size: the paper's histogram."""
+        count, counted = int(labels.max()), labels if valid is None else labels * valid
+        sizes, medians = median_colours(counted, planes, count)
+        if scene is None:
+            return lab(medians).T.astype(np.float64), sizes.astype(np.float64)
+        _, grey = median_colours(counted, scene.grey[None], count)
+        near = np.bincount(counted.ravel(), np.outer(*scene.window).ravel(), count + 1)
+        colours = np.vstack([grey, self.colour_weight * lab(medians)])
+        return colours.T.astype(np.float64), near[1:].astype(np.float64)
+
+    def label(self, memberships: _Doubles, labels: Labels) -> Mask:
+        lesion, skin = (
+            side.max(axis=1) for side in np.split(memberships, [self.lesion_clusters], axis=1)
+        )
+        return np.append(False, lesion > self.min_membership * (lesion + skin)).take(labels)
+
+
+def fall_back(
+    planes: Planes, valid: Mask | None, scene: Scene | None
+) -> tuple[Mask, tuple[Flag, ...]]:
+    """Otsu's threshold, for when there is one superpixel or the clusters coincide."""
+    grey = scene.grey if scene else luminance_of(planes)
+    counts = scene.counts if scene else count_levels(grey, valid)
+    if np.count_nonzero(counts) < 2:
+        return np.zeros(grey.shape, bool), (Flag.BLANK,)
+    return grey <= otsu(counts), (Flag.OTSU_FALLBACK,)
+
+
+def clean_up(mask: Mask, valid: Mask | None, scene: Scene | None) -> Outline:
+    """Open away thin parts, fill holes, and keep the largest blob."""
+    usable = mask if valid is None else mask & valid
+    opened = dilate(erode(usable.view(np.uint8), square(1)), square(1)).view(bool)
+    return Outline.from_mask(opened).filled().heaviest_piece(scene.weights if scene else None)

@@ -1,0 +1,161 @@
+"""Rout et al. (2021), after the hair is gone."""
+
+import numpy as np
+from scipy import ndimage
+from skimage.color import rgb2lab
+from skimage.morphology import reconstruction as reconstruct
+
+from lesionfast.reference.threshold import EIGHT, Array, fill_holes, filtered, luminance
+
+WAYS = [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, 1), (-1, 1), (1, -1)]
+
+
+def equalize(planes: Array, valid: Array | None, side: int = 5, dominance: float = 0.3) -> Array:
+    def blocks(image: Array) -> Array:
+        rows, columns = np.array(image.shape) // side
+        tiles = image[: rows * side, : columns * side].reshape(rows, side, columns, side)
+        return tiles.swapaxes(1, 2).reshape(-1, side * side)
+
+    grey = luminance(np.moveaxis(planes, 0, -1)).astype(int)
+    whole = blocks(np.ones(grey.shape, bool) if valid is None else valid).all(axis=1)
+    if not whole.any():
+        return planes
+    gradients = [
+        blocks(ndimage.correlate1d(grey, [-1, 0, 1], axis, mode="nearest")) for axis in (0, 1)
+    ]
+    major, minor = np.linalg.svd(np.stack(gradients, axis=-1)[whole], compute_uv=False).T
+    levels = blocks(grey)[whole]
+    variances = levels.var(axis=1).round(9)
+    rough, oriented = (
+        variances > np.median(variances),
+        major - minor > (dominance + 1e-10) * (major + minor),
+    )
+    if not (texture := levels[rough & oriented]).size:
+        return planes
+    below = np.cumsum(np.bincount(texture.ravel(), minlength=256))
+    return np.asarray(np.floor(255 * below / texture.size + 0.5)[planes], np.uint8)
+
+
+def blur(planes: Array, sigma: float, radius: int) -> Array:
+    smooth = ndimage.gaussian_filter(planes / 1, sigma, mode="nearest", radius=radius, axes=(1, 2))
+    return np.asarray(np.floor(smooth + 0.5), np.uint8)
+
+
+def lab(planes: Array) -> Array:
+    return np.ascontiguousarray(rgb2lab(planes, channel_axis=0))
+
+
+def local_variance(image: Array, size: int) -> Array:
+    values = image - image.mean(dtype=float)
+    mean, mean_square = (ndimage.uniform_filter(values**k, size, mode="nearest") for k in (1, 2))
+    return np.asarray((mean_square - mean**2).clip(0) * size**2 / (size**2 - 1))
+
+
+def variance_relief(channels: Array, size: int) -> Array:
+    def rescaled(values: Array) -> Array:
+        return np.asarray((values - values.min()) / (np.ptp(values) or 1))
+
+    return rescaled(
+        np.sum([local_variance(rescaled(each.astype(float)), size) for each in channels], 0)
+    )
+
+
+def disk(radius: int) -> Array:
+    y, x = np.abs(np.mgrid[-radius : radius + 1, -radius : radius + 1])
+    if radius < 3:
+        return np.asarray(x**2 + y**2 <= radius**2)
+    return np.asarray(
+        (np.maximum(x, y) < radius) & (x + y <= 2 * (radius - 1 - int(0.2813 * radius)))
+    )
+
+
+def erode(image: Array, radius: int) -> Array:
+    return np.asarray(
+        ndimage.grey_erosion(image, footprint=disk(radius), mode="constant", cval=np.inf)
+    )
+
+
+def reconstruction(seed: Array, mask: Array, method: str = "dilation") -> Array:
+    return np.asarray(reconstruct(seed, mask, method))
+
+
+def multiscale_reconstruction(
+    relief: Array, min_radius: int, max_num_iter: int, tolerance: float
+) -> Array:
+    highest = np.zeros_like(relief)
+    for radius in range(min_radius, min_radius + max_num_iter):
+        opened = reconstruction(erode(relief, radius), relief)
+        closed = reconstruction(-erode(-opened, radius), opened, "erosion")
+        before, highest = highest, np.maximum(highest, closed)
+        if radius > min_radius and np.mean(highest - before, dtype=float) < tolerance:
+            break
+    return highest
+
+
+def watershed(relief: Array) -> Array:
+    heights = np.pad(relief.astype(float), 1, constant_values=np.inf)
+    steps, levels = np.array(WAYS) @ [heights.shape[1], 1], heights.ravel()
+    pixels = np.flatnonzero(np.isfinite(levels))
+    drains, lowest = np.arange(levels.size), levels.copy()
+    for step in steps:
+        lower = pixels[levels[pixels + step] < lowest[pixels]]
+        drains[lower], lowest[lower] = lower + step, levels[lower + step]
+    stays = np.isfinite(levels) & (lowest == levels)
+    ring = pixels[~stays[pixels]]
+    while ring.size:
+        reached = []
+        for step in steps:
+            fresh = ring[stays[ring - step] & (levels[ring - step] == levels[ring])] - step
+            drains[fresh], stays[fresh] = fresh + step, False
+            reached.append(fresh)
+        ring = np.concatenate(reached)
+    while (drains != drains[drains]).any():
+        drains = drains[drains]
+    minima, _ = ndimage.label(stays.reshape(heights.shape), EIGHT)
+    return np.asarray(minima.ravel()[drains[pixels]].reshape(relief.shape))
+
+
+def median_colours(labels: Array, planes: Array, count: int) -> tuple[Array, Array]:
+    sizes = np.bincount(labels.ravel(), minlength=count + 1)
+    middles = (np.cumsum(sizes) - sizes + (sizes - 1) // 2)[1:]
+    ordered = (np.sort(256 * labels.astype(int) + plane, axis=None) % 256 for plane in planes)
+    return sizes[1:], np.array([levels[middles] * (sizes[1:] > 0) for levels in ordered], np.uint8)
+
+
+def fuzzy_cmeans(points: Array, weights: Array, clusters: int, m: float) -> tuple[Array, Array]:
+    """Centres and memberships, the darkest cluster first."""
+
+    def mean(group: Array) -> Array:
+        return np.asarray(np.average(points[group], axis=0, weights=weights[group]))
+
+    groups = [weights > 0]
+    while len(groups) < clusters:
+        spreads = [
+            weights[each] @ ((points[each] - mean(each)) ** 2).sum(axis=1) for each in groups
+        ]
+        group = groups[widest := int(np.argmax(spreads))]
+        cuts = [(group & side, group & ~side) for side in (points <= mean(group)).T]
+        real = [cut for cut in cuts if cut[0].any() and cut[1].any()]
+        groups[widest : widest + 1] = real[0] if real else (group, group)
+    moved, memberships = np.array([mean(group) for group in groups]), np.zeros((len(points), 1))
+    for _ in range(50):
+        centres, before = moved, memberships
+        distances = np.linalg.norm(points[:, None] - centres, axis=-1).clip(1e-150)
+        shares = (distances.min(axis=1, keepdims=True) / distances) ** (2 / (m - 1))
+        memberships = shares / shares.sum(axis=1, keepdims=True)
+        pulls = weights[:, None] * memberships**m
+        moved = pulls.T @ points / pulls.sum(axis=0)[:, None]
+        if abs(memberships - before).max() < 1e-5:
+            break
+    order = np.argsort(centres[:, 0], kind="stable")
+    return centres[order], memberships[:, order]
+
+
+def lesion_pixels(memberships: Array, labels: Array, lesion_clusters: int, least: float) -> Array:
+    lesion, skin = memberships[:, :lesion_clusters].max(1), memberships[:, lesion_clusters:].max(1)
+    return np.isin(labels, 1 + np.flatnonzero(lesion / (lesion + skin) > least))
+
+
+def clean_up(mask: Array, weights: Array) -> Array:
+    opened = ndimage.binary_dilation(ndimage.binary_erosion(mask, EIGHT, border_value=1), EIGHT)
+    return filtered(fill_holes(opened), weights)
