@@ -1,8 +1,13 @@
 from .batch.stream import Item as Item
 from .batch.stream import segment_many as segment_many
+from .blocks.banks import circular_harmonics as circular_harmonics
+from .blocks.banks import gabor_bank as gabor_bank
 from .blocks.cmeans import fuzzy_cmeans as fuzzy_cmeans
+from .blocks.energy import Fit as Fit
+from .blocks.features import Features as Features
 from .blocks.hair import remove_hair as remove_hair
 from .blocks.reconstruction import reconstruction as reconstruction
+from .blocks.spline import Spline as Spline
 from .blocks.texture import equalize_texture as equalize_texture
 from .blocks.variance import local_variance as local_variance
 from .blocks.watershed import watershed as watershed
@@ -16,6 +21,8 @@ from .evaluation.scores import score as score
 from .methods.base import Flag as Flag
 from .methods.finishing import Finishing as Finishing
 from .methods.preparation import Preparation as Preparation
+from .methods.snake import Landscape as Landscape
+from .methods.snake import Snake as Snake
 from .methods.superpixel import Superpixel as Superpixel
 from .methods.threshold import Threshold as Threshold
 from .methods.training_free import PreparedOtsu as PreparedOtsu

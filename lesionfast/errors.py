@@ -13,5 +13,9 @@ class ParameterError(LesionfastError, ValueError):
     """A method, parameter or argument is unknown or out of range."""
 
 
+class TooFewPixelsError(ParameterError):
+    """A start or a training region is too small to learn from."""
+
+
 class FolderError(LesionfastError):
     """A folder of inputs or outputs cannot be used as asked."""

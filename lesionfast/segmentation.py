@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from lesionfast.blocks.features import Features
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.types import Mask, Points, Shape
@@ -63,7 +64,8 @@ def segment(
     *,
     valid: ArrayLike | None = None,
     init: Any = None,
-    features: ArrayLike | None = None,
+    features: ArrayLike | Features | None = None,
+    regions: tuple[ArrayLike, ArrayLike] | None = None,
     channel_axis: int | None = -1,
     stages: bool = False,
 ) -> Result:
@@ -78,8 +80,9 @@ def segment(
         A method's name, or its parameters such as ``Threshold(min_area=0.01)``.
     valid
         True on the pixels to consider. Fully transparent pixels are never valid.
-    init, features
-        A start, and a stack of channels, for the methods that use them. Others refuse them.
+    init, features, regions
+        A start (a mask, polygon or spline), a stack of channels, and a core and a background mask
+        to train on. A method refuses those that it cannot use.
     channel_axis
         The colour axis of three-dimensional arrays.
     stages
@@ -92,9 +95,9 @@ def segment(
     ParameterError
         If the method is unknown, or cannot use an argument.
     """
-    chosen, hints = resolve(method), Hints(init, features, channel_axis)
-    for name in ("init", "features"):
-        if getattr(hints, name) is not None and name not in chosen.accepts:
+    chosen, hints = resolve(method), Hints(init, features, regions, channel_axis)
+    for name in hints.given:
+        if name not in chosen.accepts:
             raise ParameterError(f"{type(chosen).__name__} cannot use {name}=")
     photo = open_photo(image, channel_axis).restricted(valid)
     return segment_photo(photo, chosen, hints, stages=stages)

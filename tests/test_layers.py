@@ -11,6 +11,7 @@ from tests.helpers import python
 ROOT = Path(__file__).parent.parent
 LAYERS = [
     "errors",
+    "atomic",
     "reference",
     "blocks",
     "samples",

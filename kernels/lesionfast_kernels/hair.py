@@ -26,7 +26,7 @@ def trace_strands(
             crowded = 0
             for offset in flanks[direction]:
                 crowded += near_dark[at(pixel + offset)]
-            if 4 * crowded <= flanks.shape[1]:
+            if 5 * crowded <= flanks.shape[1]:
                 for offset in line:
                     strands[at(pixel + offset)] = True
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import lesionfast
+from lesionfast.atomic import write_atomic
 from lesionfast.batch.records import COLUMNS, Record
 from lesionfast.errors import FolderError
-from lesionfast.files.atomic import write_atomic
 from lesionfast.files.tables import write_table
 from lesionfast.methods.base import Method
 

@@ -20,7 +20,7 @@ THRESHOLD = 24
 _DIRECTIONS = np.arange(30) * np.pi / 30
 # In hair units. The ends come first, since that is where a wrong direction leaves the strand.
 _ALONG = np.array(sorted(range(-20, 21, 2), key=abs, reverse=True))
-_FLANK_DISTANCE = 8
+_FLANKS = 8 + 4 * (np.abs(_ALONG) // 2 % 3)  # Staggered, so that no lattice fits between them.
 
 
 class HairRemoval(NamedTuple):
@@ -87,10 +87,10 @@ def keep_strands(dark: Mask, scale: float) -> Mask:
 
     A pigment network is as dark and thin as hair, but no long line through it has clear flanks.
     """
-    unit, margin = square(max(round(scale), 1)), int(22 * scale) + 2
+    unit, margin = square(max(round(scale), 1)), int(26 * scale) + 2
     near_dark = padded(dilate(dark, unit), margin, False)
     forwards = np.exp(1j * _DIRECTIONS)[:, None] * scale
-    flanks = [forwards * (_ALONG + side * _FLANK_DISTANCE) for side in (1j, -1j)]
+    flanks = [forwards * (_ALONG + side * _FLANKS) for side in (1j, -1j)]
     lines, flanking = (
         (np.round(points.imag + 1e-6) * near_dark.shape[1] + np.round(points.real + 1e-6)).astype(
             np.int64

@@ -108,6 +108,15 @@ def check_size(height: int, width: int) -> None:
         )
 
 
+def scaled_shape(shape: Shape, long_side: int) -> Shape:
+    height, width = (max(round(side * long_side / max(shape)), 1) for side in shape)
+    return height, width
+
+
+def bounded_shape(shape: Shape, long_side: int | None) -> Shape:
+    return scaled_shape(shape, long_side) if long_side and long_side < max(shape) else shape
+
+
 def channels_last(image: ArrayLike, channel_axis: int | None) -> NDArray[Any]:
     """A (height, width, channels) view of a two- or three-dimensional image of acceptable size."""
     pixels = np.asarray(image)

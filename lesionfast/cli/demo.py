@@ -17,8 +17,8 @@ def command(context: click.Context, output: Path) -> None:
     """Draw sample lesions, segment them, and show where the overlays are."""
     from PIL import Image
 
+    from lesionfast.atomic import write_atomic
     from lesionfast.blocks.outline import Outline
-    from lesionfast.files.atomic import write_atomic
     from lesionfast.files.masks import encode_mask
     from lesionfast.samples import SAMPLES, draw_lesion
 

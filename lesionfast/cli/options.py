@@ -16,7 +16,7 @@ _Item = TypeVar("_Item")
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
-METHOD_NAMES = "threshold, superpixel, threshold-paper, superpixel-paper"
+METHOD_NAMES = "threshold, superpixel, snake, threshold-paper, superpixel-paper, snake-paper"
 
 settings = click.option(
     "--set",

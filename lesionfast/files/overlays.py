@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.photo import Photo, bounded_shape
 from lesionfast.files.images import orientation_tag
 
 OUTLINE_COLOUR = "#00e5ff"  # Far from every skin tone, also for colour-blind eyes.
@@ -17,8 +17,7 @@ def draw_outlines(
     photo: Photo, outlines: Iterable[tuple[Outline, str]], size: int = 1024
 ) -> Image.Image:
     """The photo, at most `size` pixels a side, with each outline in its colour."""
-    scale = min(size / max(photo.shape), 1)
-    height, width = (max(round(side * scale), 1) for side in photo.shape)
+    height, width = bounded_shape(photo.shape, size)
     planes, _ = photo.resized((height, width))
     picture = Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
     pen, stroke = ImageDraw.Draw(picture), max(max(height, width) // 400, 1)

@@ -21,6 +21,8 @@ class Flag(StrEnum):
     TOUCHES_EDGE = "touches_edge"
     EDGE_FALLBACK = "edge_fallback"
     OTSU_FALLBACK = "otsu_fallback"
+    START_KEPT = "start_kept"
+    NOT_CONVERGED = "not_converged"
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -40,8 +42,13 @@ class Hints:
     """The per-image inputs that only some methods use."""
 
     init: Any = None
-    features: ArrayLike | None = None
+    features: Any = None
+    regions: tuple[ArrayLike, ArrayLike] | None = None
     channel_axis: int | None = -1
+
+    @property
+    def given(self) -> list[str]:
+        return [name for name in ("init", "features", "regions") if getattr(self, name) is not None]
 
 
 @dataclass(frozen=True, kw_only=True)

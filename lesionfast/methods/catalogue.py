@@ -2,14 +2,17 @@
 
 from lesionfast.errors import ParameterError
 from lesionfast.methods.base import Method
+from lesionfast.methods.snake import Snake
 from lesionfast.methods.superpixel import Superpixel
 from lesionfast.methods.threshold import Threshold
 
 METHODS: dict[str, Method] = {
     "threshold": Threshold(),
     "superpixel": Superpixel(),
+    "snake": Snake(),
     "threshold-paper": Threshold.paper(),
     "superpixel-paper": Superpixel.paper(),
+    "snake-paper": Snake.paper(),
 }
 DEFAULT_METHOD = "threshold"
 

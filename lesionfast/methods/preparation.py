@@ -7,9 +7,9 @@ import numpy as np
 
 from lesionfast.blocks.frame import find_frame
 from lesionfast.blocks.morphology import dilate, erode, square
-from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.photo import Photo, scaled_shape
 from lesionfast.blocks.pigment import fit_skin, pigment_contrast
-from lesionfast.blocks.types import Planes, Shape
+from lesionfast.blocks.types import Planes
 from lesionfast.methods.parameters import Parameters, Range
 from lesionfast.methods.scene import Scene, focus_on_lesion
 
@@ -44,13 +44,9 @@ class Preparation(Parameters):
     def sigma(self) -> float:
         return self.smoothing * self.size
 
-    def working_shape(self, shape: Shape) -> Shape:
-        height, width = (max(round(side * self.size / max(shape)), 1) for side in shape)
-        return height, width
-
     def apply(self, photo: Photo) -> Scene | None:
         """The scene, or None if no pixel is left to look at."""
-        planes, valid = photo.resized(self.working_shape(photo.shape))
+        planes, valid = photo.resized(scaled_shape(photo.shape, self.size))
         valid &= ~find_frame(planes, valid, self.frame_margin)
         if not valid.any():
             return None

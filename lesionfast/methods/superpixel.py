@@ -10,7 +10,7 @@ from lesionfast.blocks import hair
 from lesionfast.blocks.checks import check_window
 from lesionfast.blocks.cmeans import fuzzy_cmeans
 from lesionfast.blocks.colour import lab
-from lesionfast.blocks.filters import blur_planes
+from lesionfast.blocks.filters import blur, blur_planes
 from lesionfast.blocks.histogram import count_levels, otsu
 from lesionfast.blocks.morphology import dilate, erode, square
 from lesionfast.blocks.outline import Outline
@@ -51,6 +51,8 @@ class Superpixel(TrainingFree):
         How many clusters c-means makes, how many of the darkest are lesion, and its exponent.
     min_membership
         The share that the lesion's best cluster needs against the skin's best; 0.5 is a plain win.
+    membership_smoothing
+        The sigma, in pixels, with which those shares are smoothed first.
     colour_weight
         With a preparation, how much L*a*b* colour counts beside its grey.
     """
@@ -58,17 +60,18 @@ class Superpixel(TrainingFree):
     remove_hair: bool = False
     hair_fill: Literal["interpolate", "nearest"] = "interpolate"
     equalize: bool = False
-    blur_size: Annotated[int, Range(1, 255)] = 3
+    blur_size: Annotated[int, Range(1, 255)] = 1
     blur_sigma: Annotated[float, Range(0, 100)] = 1.0
     window: Annotated[int, Range(3, 255)] = 3
-    min_radius: Annotated[int, Range(0, 200)] = 1
+    min_radius: Annotated[int, Range(0, 200)] = 0
     max_num_iter: Annotated[int, Range(1, 200)] = 1
     tolerance: Annotated[float, Range(0, 1)] = 1e-4
     clusters: Annotated[int, Range(2, 64)] = 2
     lesion_clusters: Annotated[int, Range(1, 63)] = 1
     fuzziness: Annotated[float, Range(1.01, 100)] = 2.0
-    min_membership: Annotated[float, Range(0.01, 0.99)] = 0.5
-    colour_weight: Annotated[float, Range(0, 100)] = 0.0
+    min_membership: Annotated[float, Range(0.01, 0.99)] = 0.38
+    membership_smoothing: Annotated[float, Range(0, 100)] = 1.5
+    colour_weight: Annotated[float, Range(0, 100)] = 1.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -85,9 +88,11 @@ class Superpixel(TrainingFree):
             finishing=None,
             remove_hair=True,
             equalize=True,
+            blur_size=3,
             min_radius=3,
             max_num_iter=50,
             min_membership=0.5,
+            membership_smoothing=0,
         )
 
     def find_in_photo(self, photo: Photo, hints: Hints) -> Finding:
@@ -121,7 +126,8 @@ class Superpixel(TrainingFree):
             )
             outputs |= {"memberships": clustering.memberships, "centres": clustering.centres}
         if clustering and not clustering.collapsed:
-            mask, flags = self.label(clustering.memberships, labels), tuple[Flag, ...]()
+            shares = self.lesion_shares(clustering.memberships, labels)
+            mask, flags = shares > self.min_membership, tuple[Flag, ...]()
         else:
             mask, flags = fall_back(planes, valid, scene)
         return Finding(clean_up(mask, valid, scene), flags, lambda: outputs)
@@ -144,11 +150,13 @@ class Superpixel(TrainingFree):
         colours = np.vstack([grey, self.colour_weight * lab(medians)])
         return colours.T.astype(np.float64), near[1:].astype(np.float64)
 
-    def label(self, memberships: _Doubles, labels: Labels) -> Mask:
+    def lesion_shares(self, memberships: _Doubles, labels: Labels) -> Field:
+        """Per pixel, the lesion's best membership as a share of that and the skin's best."""
         lesion, skin = (
             side.max(axis=1) for side in np.split(memberships, [self.lesion_clusters], axis=1)
         )
-        return np.append(False, lesion > self.min_membership * (lesion + skin)).take(labels)
+        shares = np.append(0, lesion / (lesion + skin)).astype(np.float32).take(labels)
+        return blur(shares, self.membership_smoothing)
 
 
 def fall_back(

@@ -22,7 +22,7 @@ def find_dark_lines(planes: Array, threshold: float, scale: float) -> Array:
 
 
 def keep_strands(dark: Array, scale: float) -> Array:
-    margin, along = int(24 * scale) + 2, np.arange(-20, 21, 2)[:, None]
+    margin, along = int(28 * scale) + 2, np.arange(-20, 21, 2)[:, None]
     near_dark = np.pad(_grown(dark, scale), margin)
     strands = np.zeros_like(near_dark)
 
@@ -30,14 +30,12 @@ def keep_strands(dark: Array, scale: float) -> Array:
         return tuple((points[:, None] + np.round(scale * offsets + 1e-6).astype(int)).T)
 
     for angle in np.radians(np.arange(0, 180, 6)):
-        line, aside = (
-            along * [np.sin(angle), np.cos(angle)],
-            8 * np.array([np.cos(angle), -np.sin(angle)]),
-        )
+        line = along * [np.sin(angle), np.cos(angle)]
+        aside = (8 + 2 * (abs(along) % 6)) * [np.cos(angle), -np.sin(angle)]
         points = np.argwhere(dark) + margin
         points = points[near_dark[around(points, line)].all(axis=0)]
         flanks = near_dark[around(points, np.vstack([line + aside, line - aside]))]
-        strands[around(points[4 * flanks.sum(axis=0) <= len(flanks)], line)] = True
+        strands[around(points[5 * flanks.sum(axis=0) <= len(flanks)], line)] = True
     return _grown(_grown(strands[margin:-margin, margin:-margin], scale) & dark, scale)
 
 

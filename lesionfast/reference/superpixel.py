@@ -151,9 +151,10 @@ def fuzzy_cmeans(points: Array, weights: Array, clusters: int, m: float) -> tupl
     return centres[order], memberships[:, order]
 
 
-def lesion_pixels(memberships: Array, labels: Array, lesion_clusters: int, least: float) -> Array:
+def lesion_shares(memberships: Array, labels: Array, lesion_clusters: int, sigma: float) -> Array:
     lesion, skin = memberships[:, :lesion_clusters].max(1), memberships[:, lesion_clusters:].max(1)
-    return np.isin(labels, 1 + np.flatnonzero(lesion / (lesion + skin) > least))
+    shares = (lesion / (lesion + skin))[labels - 1]
+    return np.asarray(ndimage.gaussian_filter(shares, sigma, mode="nearest", truncate=3))
 
 
 def clean_up(mask: Array, weights: Array) -> Array:

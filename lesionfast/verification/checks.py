@@ -12,18 +12,23 @@ from lesionfast.evaluation.scores import score
 from lesionfast.files.images import Source, open_photo
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
+from lesionfast.methods.snake import Snake
 from lesionfast.methods.superpixel import Superpixel
 from lesionfast.methods.threshold import Threshold
 from lesionfast.methods.training_free import TrainingFree
 from lesionfast.segmentation import segment_photo
-from lesionfast.verification import superpixel, threshold
+from lesionfast.verification import snake, superpixel, threshold
 from lesionfast.verification.bench import Bench, Check
 from lesionfast.verification.photographs import check_finishing, check_preparation
 
 #: Rounding can tip a choice between near-equals, so final masks are held to this mean Jaccard.
 LEAST_MEAN_JACCARD = 0.95
 
-_CORES: dict[type[Method], ModuleType] = {Threshold: threshold, Superpixel: superpixel}
+_CORES: dict[type[Method], ModuleType] = {
+    Threshold: threshold,
+    Superpixel: superpixel,
+    Snake: snake,
+}
 
 
 @dataclass(frozen=True)

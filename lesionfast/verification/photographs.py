@@ -6,7 +6,7 @@ import numpy as np
 
 from lesionfast.blocks.frame import find_frame
 from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.photo import Photo, scaled_shape
 from lesionfast.blocks.pigment import fit_skin, pigment_contrast
 from lesionfast.blocks.types import Field, Mask, Shape
 from lesionfast.methods.finishing import Finishing
@@ -18,7 +18,7 @@ from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_differe
 
 
 def check_preparation(bench: Bench, steps: Preparation, photo: Photo) -> Scene | None:
-    shape, rgb = steps.working_shape(photo.shape), photo.rows(0, photo.shape[0])
+    shape, rgb = scaled_shape(photo.shape, steps.size), photo.rows(0, photo.shape[0])
     usable = np.ones(photo.shape, bool) if photo.valid is None else photo.valid
     small, valid = bench.compare(
         "resize", lambda: photo.resized(shape), lambda: slow.resize_valid(rgb, usable, shape)

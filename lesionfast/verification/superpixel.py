@@ -58,12 +58,12 @@ def _check_core(
             lambda: slow.fuzzy_cmeans(colours, sizes, method.clusters, method.fuzziness),
             DOUBLE,
         )
-        mask = bench.compare(
+        options = method.lesion_clusters, method.membership_smoothing
+        mask = method.min_membership < bench.compare(
             "labelling",
-            lambda: method.label(memberships, labels),
-            lambda: slow.lesion_pixels(
-                memberships, labels, method.lesion_clusters, method.min_membership
-            ),
+            lambda: method.lesion_shares(memberships, labels),
+            lambda: slow.lesion_shares(memberships, labels, *options),
+            SINGLE,
         )
     weights = np.outer(*scene.weights) if scene else np.ones(mask.shape)
     return bench.compare(

@@ -1,0 +1,124 @@
+"""The snake's energy by Green's theorem: line integrals over images summed along their rows."""
+
+import numpy as np
+
+from lesionfast_kernels.arrays import Doubles1, Doubles2, Doubles3, Floats2, Out
+from lesionfast_kernels.compiler import at, inline, kernel
+from lesionfast_kernels.spline import sample_axis
+
+SHELL = 2**0.5
+_Point = tuple[float, float]
+
+
+@kernel
+def integrate_rows(image: Floats2, table: Out[Doubles2]) -> None:
+    """Running sums of the rows, with zeros round the image: (height + 3, width + 4) in all."""
+    height, width = image.shape
+    table[0, :] = table[height + 1, :] = table[height + 2, :] = 0
+    for row in range(height):
+        line, sums, total = image[row], table[row + 1, 2:], 0.0
+        table[row + 1, 0] = table[row + 1, 1] = 0
+        for column in range(width):
+            total += line[column]
+            sums[column] = total
+        sums[width] = sums[width + 1] = total
+
+
+@inline
+def _look_up(table: Doubles2, row: float, column: float) -> tuple[float, float]:
+    """The bilinear image at a point, and its exact integral from the far left to there."""
+    y = min(max(row + 1, 0.0), table.shape[0] - 2.0)
+    x = min(max(column + 1, 0.0), table.shape[1] - 3.0)
+    top, left = int(y), int(x)
+    below, right = y - top, x - left
+    above, next_row = table[at(top)], table[at(top + 1)]
+    before = above[at(left)] + below * (next_row[at(left)] - above[at(left)])
+    own = above[at(left + 1)] + below * (next_row[at(left + 1)] - above[at(left + 1)])
+    after = above[at(left + 2)] + below * (next_row[at(left + 2)] - above[at(left + 2)])
+    west, east = (own - before) * (1 - right), (after - own) * right
+    return west + east, own + 0.5 * (east * right - west * (1 - right))
+
+
+@inline
+def _gather(forces: Doubles1, basis: Doubles2, output: Out[Doubles1]) -> None:
+    """Add each sample's force to the control points, by their basis functions."""
+    count, samples = output.size, basis.shape[1]
+    for span in range(count):
+        part, before, own, after = forces[span * samples :], 0.0, 0.0, 0.0
+        for index in range(samples):
+            before += part[index] * basis[0, index]
+            own += part[index] * basis[1, index]
+            after += part[index] * basis[2, index]
+        output[(span + count - 1) % count] += before
+        output[span] += own
+        output[(span + 1) % count] += after
+
+
+@inline
+def _contrast(
+    table: Doubles2, curve: Doubles2, centre: _Point, area: float, work: Out[Doubles2]
+) -> float:
+    """|core mean - shell mean|. Adds minus its derivative, per area gained, to ``work[0]``."""
+    ys, xs, dys, dxs, pressure, steps = curve[0], curve[1], curve[2], curve[3], work[0], work[1]
+    contrast = pull_y = pull_x = 0.0
+    for index in range(ys.size):
+        y, x = ys[index], xs[index]
+        core, core_sum = _look_up(table, centre[0] + y, centre[1] + x)
+        shell, shell_sum = _look_up(table, centre[0] + SHELL * y, centre[1] + SHELL * x)
+        steps[index] = core - shell
+        contrast += (2 * core_sum - SHELL * shell_sum) * dys[index] / area
+        pull_y, pull_x = pull_y - shell * dxs[index], pull_x + shell * dys[index]
+    # Moving the curve moves its centroid, and the shell with it.
+    scale, shift = (-1 if contrast >= 0 else 1) / area, SHELL * (1 - SHELL) / area
+    for index in range(ys.size):
+        drag = shift * (ys[index] * pull_y + xs[index] * pull_x)
+        pressure[index] += scale * (2 * steps[index] - drag - contrast)
+    return abs(contrast)
+
+
+@kernel
+def energy(
+    tables: Doubles3, stiffness: float, points: Doubles2, bases: Doubles3, gradient: Out[Doubles2]
+) -> tuple[float, float]:
+    """The energy and the curve's signed area. Fills the (2, M) gradient.
+
+    The energy is minus the tables' summed contrasts, plus `stiffness` times the share of the area
+    that a ray from the centroid sweeps backwards. `bases` holds the basis and its change a sample.
+    """
+    count = len(points) * bases.shape[2]
+    curve, work = np.empty((4, count)), np.zeros((5, count))
+    ys, xs, dys, dxs, pressure = curve[0], curve[1], curve[2], curve[3], work[0]
+    for axis in range(2):
+        sample_axis(points, axis, bases[0], curve[axis])
+        sample_axis(points, axis, bases[1], curve[axis + 2])
+    area = centre_y = centre_x = 0.0
+    for index in range(count):
+        swept = xs[index] * dys[index] - ys[index] * dxs[index]
+        area += swept / 2
+        centre_y, centre_x = centre_y + ys[index] * swept, centre_x + xs[index] * swept
+    centre_y, centre_x = centre_y / (3 * area), centre_x / (3 * area)
+    if not abs(centre_y) + abs(centre_x) < np.inf:
+        return np.nan, area
+    total = pull_y = pull_x = 0.0
+    for index in range(count):
+        ys[index], xs[index] = ys[index] - centre_y, xs[index] - centre_x
+        swept = xs[index] * dys[index] - ys[index] * dxs[index]
+        work[2, index] = rate = -stiffness / (2 * area) if swept * area < 0 else 0.0
+        total, pull_y, pull_x = (
+            total + rate * swept,
+            pull_y + rate * dxs[index],
+            pull_x - rate * dys[index],
+        )
+    for index in range(count):
+        pressure[index] = (ys[index] * pull_y + xs[index] * pull_x - total) / area
+    for table in tables:
+        total -= _contrast(table, curve, (centre_y, centre_x), area, work)
+    for axis, sign in ((0, -1), (1, 1)):
+        others, slopes = curve[1 - axis], curve[3 - axis]
+        for index in range(count):
+            work[3, index] = sign * (pressure[index] + work[2, index]) * slopes[index]
+            work[4, index] = -sign * work[2, index] * others[index]
+        gradient[axis, :] = 0
+        _gather(work[3], bases[0], gradient[axis])
+        _gather(work[4], bases[1], gradient[axis])
+    return total, area

@@ -1,0 +1,43 @@
+"""Closed splines. Points are (M, 2), row first; a basis is (3, samples), the weights of a span's
+previous, own and next control point."""
+
+import numpy as np
+
+from lesionfast_kernels.arrays import Doubles1, Doubles2, Out
+from lesionfast_kernels.compiler import inline, kernel
+
+
+@inline
+def sample_axis(points: Doubles2, axis: int, basis: Doubles2, output: Out[Doubles1]) -> None:
+    """One coordinate of the curve, or of its tangent, at every sample of every span."""
+    count, samples = len(points), basis.shape[1]
+    for span in range(count):
+        before, own = points[(span + count - 1) % count, axis], points[span, axis]
+        after, part = points[(span + 1) % count, axis], output[span * samples :]
+        for index in range(samples):
+            part[index] = before * basis[0, index] + own * basis[1, index] + after * basis[2, index]
+
+
+@kernel
+def crosses(points: Doubles2, basis: Doubles2) -> bool:
+    """Whether any two segments of the sampled curve cross."""
+    count = len(points) * basis.shape[1]
+    rows, columns = np.empty(count + 1), np.empty(count + 1)
+    sample_axis(points, 0, basis, rows)
+    sample_axis(points, 1, basis, columns)
+    rows[count], columns[count] = rows[0], columns[0]
+    for first in range(count - 2):
+        row, column = rows[first], columns[first]
+        down, right = rows[first + 1] - row, columns[first + 1] - column
+        # The last segment is the first one's neighbour.
+        ys, xs, crossed = rows[first + 2 : count + (first > 0)], columns[first + 2 :], False
+        for index in range(ys.size - 1):
+            y, x = ys[index] - row, xs[index] - column
+            along_y, along_x = ys[index + 1] - ys[index], xs[index + 1] - xs[index]
+            turn = down * along_x - right * along_y
+            side, other_side = down * x - right * y, along_y * x - along_x * y
+            straddles = (side * (side + turn) <= 0) & (other_side * (other_side + turn) <= 0)
+            crossed |= straddles & (abs(turn) > 1e-9)
+        if crossed:
+            return True
+    return False

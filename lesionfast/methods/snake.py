@@ -1,0 +1,300 @@
+"""Badoual et al. (2019): a spline snake, driven by texture features that LDA weighs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lesionfast.blocks import discriminant
+from lesionfast.blocks.banks import MAX_DIRECTIONS, MAX_SCALES, circular_harmonics, gabor_bank
+from lesionfast.blocks.discriminant import Regions
+from lesionfast.blocks.energy import LEAST_AREA, Energy, Fit
+from lesionfast.blocks.features import Features
+from lesionfast.blocks.filters import blur
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import Photo, bounded_shape
+from lesionfast.blocks.spline import MAX_CONTROL_POINTS, Spline
+from lesionfast.blocks.starts import simple_curve, starting_curve
+from lesionfast.blocks.types import Field, Mask, Planes, Points, Shape
+from lesionfast.errors import ImageError, ParameterError, TooFewPixelsError
+from lesionfast.files.images import Source, open_photo
+from lesionfast.methods.base import Finding, Flag, Hints
+from lesionfast.methods.parameters import Range
+from lesionfast.methods.scene import Scene
+from lesionfast.methods.threshold import Threshold
+from lesionfast.methods.training_free import TrainingFree
+
+_Doubles = NDArray[np.float64]
+_LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 20)
+_MOST_TABLE_ENTRIES = 1 << 28
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snake(TrainingFree):
+    """Learn what tells inside from outside, then move a smooth curve to the greatest contrast.
+
+    Parameters
+    ----------
+    control_points
+        By default 16 round a lesion that it found itself, and 8 from a given mask or polygon. A
+        given spline keeps its own.
+    bank, scales, directions, first_scale
+        The texture filters. "auto" is Gabor's with `init=`, and none on a prepared lesion.
+    pooling
+        The sigma over which texture is pooled, in working pixels; None for the raw moduli.
+    training, weights, ridge
+        Where the LDA samples, whether it is used at all, and its regularisation.
+    energy
+        One term for the weighted sum of channels, or one per channel.
+    level, ramp
+        The projection runs from 0 on the background to 1 on the core. It is clipped to a ramp of
+        this width round this level, or left as it is if `ramp` is None.
+    stiffness
+        The cost of shapes that hide part of their border from their centroid.
+    max_step, max_num_iter, tolerance
+        The longest step in radii, the most steps, and the shortest step in working pixels.
+    max_size
+        With `init=`, the working image's longest side; None for the image's own.
+    """
+
+    accepts: ClassVar[frozenset[str]] = frozenset({"init", "features", "regions"})
+
+    control_points: Annotated[int, Range(3, MAX_CONTROL_POINTS)] | None = None
+    bank: Literal["auto", "wavelets", "gabor", "none"] = "auto"
+    scales: Annotated[int, Range(1, MAX_SCALES)] = 4
+    directions: Annotated[int, Range(1, MAX_DIRECTIONS)] = 5
+    first_scale: Annotated[int, Range(0, 2)] = 1
+    pooling: Annotated[float, Range(0, 100)] | None = 6.0
+    training: Literal["rings", "rectangles"] = "rings"
+    weights: Literal["lda", "equal"] = "lda"
+    ridge: Annotated[float, Range(1e-6, 1000)] = 0.3
+    energy: Literal["projected", "per-channel"] = "projected"
+    level: Annotated[float, Range(0, 1)] = 0.42
+    ramp: Annotated[float, Range(0.01, 100)] | None = 0.4
+    stiffness: Annotated[float, Range(0, 100)] = 4.0
+    max_step: Annotated[float, Range(0.001, 1)] = 0.15
+    max_num_iter: Annotated[int, Range(0, 10_000)] = 200
+    tolerance: Annotated[float, Range(1e-4, 10)] = 0.05
+    max_size: Annotated[int, Range(32, 32_000)] | None = 512
+
+    @classmethod
+    def paper(cls) -> Self:
+        """The published steps, at the image's own resolution."""
+        return cls(
+            preparation=None,
+            finishing=None,
+            control_points=6,
+            bank="wavelets",
+            scales=3,
+            pooling=None,
+            training="rectangles",
+            ridge=1e-3,
+            ramp=None,
+            stiffness=0,
+            max_step=0.25,
+            tolerance=0.01,
+            max_size=None,
+        )
+
+    def prepare(
+        self,
+        image: Source,
+        *,
+        init: Any = None,
+        features: ArrayLike | Features | None = None,
+        regions: tuple[ArrayLike, ArrayLike] | None = None,
+        valid: ArrayLike | None = None,
+        channel_axis: int | None = -1,
+    ) -> "Landscape":
+        """Compute the features and train once, to optimise many times. Arguments are `segment`'s."""
+        photo = open_photo(image, channel_axis).restricted(valid)
+        return self.landscape(photo, Hints(init, features, regions, channel_axis))
+
+    def find(self, photo: Photo, hints: Hints) -> Finding:
+        return self.find_in_photo(photo, hints) if hints.given else super().find(photo, hints)
+
+    def find_in_photo(self, photo: Photo, hints: Hints) -> Finding:
+        try:
+            return self.landscape(photo, hints).finding()
+        except TooFewPixelsError:
+            if hints.given:
+                raise
+            return Finding(Outline.empty(photo.shape))
+
+    def find_in_scene(self, scene: Scene) -> Finding:
+        rough, shape = Threshold().find_in_scene(scene).outline, scene.valid.shape
+        try:
+            start = simple_curve(rough, self.control_points or 16)
+            return Landscape.trained(
+                self, self.scene_features(scene), scene.valid, shape, start
+            ).finding()
+        except TooFewPixelsError:
+            return Finding(rough, (Flag.START_KEPT,))
+
+    def landscape(self, photo: Photo, hints: Hints) -> "Landscape":
+        scene = self.preparation.apply(photo) if self.preparation and hints.init is None else None
+        if hints.init is not None:
+            start = starting_curve(hints.init, photo.shape, self.control_points)
+        elif scene and (rough := Threshold().find_in_scene(scene).outline).area >= LEAST_AREA:
+            start = simple_curve(rough, self.control_points or 16).rescaled(
+                rough.shape, photo.shape
+            )
+        else:
+            start = self.centred_circle(photo.shape)
+        if hints.features is not None:
+            features, valid = _given_features(hints, photo.shape), photo.valid
+        elif scene:
+            features, valid = self.scene_features(scene), scene.valid
+        else:
+            planes, valid = self.working_planes(photo)
+            features = self.photo_features(planes)
+        return Landscape.trained(self, features, valid, photo.shape, start, hints.regions)
+
+    def centred_circle(self, shape: Shape) -> Spline:
+        centre = (np.array(shape) - 1) / 2
+        return Spline.ellipse(centre, min(shape) / 4, control_points=self.control_points or 8)
+
+    def working_planes(self, photo: Photo) -> tuple[Planes, Mask | None]:
+        shape = bounded_shape(photo.shape, self.max_size)
+        planes, valid = (
+            (photo.planes(), photo.valid) if shape == photo.shape else photo.resized(shape)
+        )
+        is_grey = (planes[0] == planes[1]).all() and (planes[0] == planes[2]).all()
+        return planes[:1] if is_grey else planes, valid
+
+    def photo_features(self, planes: Planes) -> Features:
+        """Eq. 1: each colour's intensity and texture."""
+        colours = Features.from_array(planes, channel_axis=0)
+        return self.with_texture(colours, colours.groups[0].maps, "gabor")
+
+    def scene_features(self, scene: Scene) -> Features:
+        """The prepared grey and the colours' optical density, smoothed a little."""
+        channels = [scene.grey.astype(np.float32), *_LOGARITHMS.take(scene.planes)]
+        smooth = np.stack([blur(channel, 1) for channel in channels])
+        return self.with_texture(Features.from_array(smooth, channel_axis=0), smooth[1:], "none")
+
+    def with_texture(self, features: Features, planes: Field, automatic: str) -> Features:
+        bank = automatic if self.bank == "auto" else self.bank
+        if bank == "none":
+            return features
+        if bank == "gabor":
+            texture = gabor_bank(
+                planes, scales=self.scales, orientations=self.directions, channel_axis=0
+            )
+        else:
+            texture = circular_harmonics(
+                planes,
+                scales=self.scales,
+                harmonics=self.directions,
+                first_scale=self.first_scale,
+                channel_axis=0,
+            )
+        return features + (texture if self.pooling is None else texture.pooled(self.pooling))
+
+    def training_regions(self, curve: Spline, features: Features, valid: Mask | None) -> Regions:
+        if self.training == "rectangles":
+            return discriminant.two_rectangles(curve, features.shape, valid, len(features))
+        return discriminant.disc_and_ring(curve, features.shape, valid, 0.75, (1.25, 2))
+
+    def weigh(self, core: _Doubles, background: _Doubles) -> _Doubles:
+        """Weights that put the core's mean one above the background's."""
+        if self.weights == "lda":
+            return discriminant.fisher_weights(core, background, self.ridge)
+        gap = core.mean(axis=1).sum() - background.mean(axis=1).sum()
+        return np.full(len(core), 1 / gap if abs(gap) > 1e-9 * np.abs(core).max() else 0.0)
+
+    def project(
+        self, features: Features, weights: _Doubles, origin: _Doubles, valid: Mask | None
+    ) -> Field:
+        """Eq. 14, less the background's mean: beyond the image and its valid pixels, it is 0."""
+        projected = features.project(weights)
+        projected -= np.float32(weights @ origin)
+        if self.ramp and self.energy == "projected":
+            projected = ((projected - self.level) / self.ramp + 0.5).clip(0, 1)
+        return projected if valid is None else np.multiply(projected, valid, out=projected)
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    """A snake's trained energy on one image. Curves are in the image's own coordinates."""
+
+    method: Snake
+    features: Features
+    valid: Mask | None
+    shape: Shape
+    start: Spline
+    weights: _Doubles
+    #: What the snake sees, at the working size.
+    projected: Field
+    _energy: Energy
+
+    @classmethod
+    def trained(
+        cls,
+        method: Snake,
+        features: Features,
+        valid: Mask | None,
+        shape: Shape,
+        start: Spline,
+        regions: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> Self:
+        if regions is None:
+            pixels = method.training_regions(start.rescaled(shape, features.shape), features, valid)
+        else:
+            pixels = discriminant.given_regions(regions, shape, features.shape, valid)
+        core, background = (features.at(*each) for each in pixels)
+        weights, origin = method.weigh(core, background), background.mean(axis=1)
+        projected = method.project(features, weights, origin, valid)
+        if method.energy == "projected":
+            energy = Energy.of([projected], 1, features.shape, method.stiffness)
+        elif len(features) * projected.size > _MOST_TABLE_ENTRIES:
+            raise ParameterError(
+                "the per-channel energy would need over 2 GB; set a smaller max_size"
+            )
+        else:
+            terms = (method.project(features, each, origin, valid) for each in np.diag(weights))
+            energy = Energy.of(terms, len(features), features.shape, method.stiffness)
+        return cls(method, features, valid, shape, start, weights, projected, energy)
+
+    def retrained(
+        self, start: Spline | None = None, *, regions: tuple[ArrayLike, ArrayLike] | None = None
+    ) -> Self:
+        """The same features, trained round another start or on a core and a background mask."""
+        curve = starting_curve(start or self.start, self.shape, None)
+        return self.trained(self.method, self.features, self.valid, self.shape, curve, regions)
+
+    def energy(self, curve: Spline) -> tuple[float, Points]:
+        """The energy, and its gradient with respect to the control points."""
+        value, gradient = self._energy(curve.rescaled(self.shape, self.features.shape))
+        return value, gradient * np.divide(self.features.shape, self.shape)
+
+    def optimize(self, curve: Spline | None = None, *, pinned: Sequence[int] = ()) -> Fit:
+        """Descend from a curve, or from the start, without moving the pinned control points."""
+        curve, method = curve or self.start, self.method
+        working = curve.rescaled(self.shape, self.features.shape)
+        fit = self._energy.descend(
+            working, pinned, method.max_step, method.max_num_iter, method.tolerance
+        )
+        path = curve.control_points + (fit.path - fit.path[0]) * np.divide(
+            self.shape, self.features.shape
+        )
+        return Fit(Spline(path[-1]), fit.status, path)
+
+    def finding(self) -> Finding:
+        if not self.weights.any():
+            return Finding(Outline.empty(self.shape), (Flag.BLANK,))
+        fit = self.optimize()
+        stages = {"projected": self.projected, "weights": self.weights, "start": self.start}
+        flags = (Flag.NOT_CONVERGED,) if fit.status == "max_num_iter" else ()
+        return Finding(fit.curve.outline(self.shape), flags, lambda: stages | fit._asdict())
+
+
+def _given_features(hints: Hints, shape: Shape) -> Features:
+    features = hints.features
+    if not isinstance(features, Features):
+        features = Features.from_array(features, channel_axis=hints.channel_axis)
+    if features.shape != shape:
+        raise ImageError(f"features cover {features.shape} pixels, but the image {shape}")
+    return features

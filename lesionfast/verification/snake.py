@@ -1,0 +1,185 @@
+"""Badoual's core. Where it starts and where it trains are choices, not kernels, so they are shared."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lesionfast.blocks.discriminant import fisher_weights
+from lesionfast.blocks.energy import Energy, samples_for
+from lesionfast.blocks.features import Features, Group
+from lesionfast.blocks.filters import blur
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.spline import Spline
+from lesionfast.blocks.starts import simple_curve
+from lesionfast.blocks.types import Field, Mask
+from lesionfast.errors import TooFewPixelsError
+from lesionfast.methods.scene import Scene
+from lesionfast.methods.snake import Snake
+from lesionfast.methods.threshold import Threshold
+from lesionfast.reference import snake as slow
+from lesionfast.verification import threshold
+from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_difference
+
+#: Line integrals and sums of pixels sample the same image differently.
+_SAMPLING = 0.005
+#: Along the curve the image is piecewise linear, which the samples resolve only so far.
+_GRADIENT = 0.02
+_FIRST_STEPS = 3
+
+
+def check_photo(bench: Bench, method: Snake, photo: Photo) -> Mask:
+    planes, valid = method.working_planes(photo)
+    colours = Features.from_array(planes, channel_axis=0)
+    features = _check_texture(bench, method, colours, colours.groups[0].maps, "gabor")
+    start = method.centred_circle(photo.shape).rescaled(photo.shape, features.shape)
+    try:
+        curve = _check_descent(bench, method, features, valid, start)
+    except TooFewPixelsError:
+        curve = None
+    return _check_raster(bench, curve and curve.rescaled(features.shape, photo.shape), photo.shape)
+
+
+def check_scene(bench: Bench, method: Snake, scene: Scene) -> Mask:
+    rough = threshold.check_scene(bench, Threshold(), scene)
+    plain = replace(method, bank="none").scene_features(scene)
+    features = _check_texture(bench, method, plain, plain.groups[0].maps[1:], "none")
+    try:
+        start = simple_curve(Outline.from_mask(rough), method.control_points or 16)
+        curve = _check_descent(bench, method, features, scene.valid, start)
+    except TooFewPixelsError:
+        return rough
+    return _check_raster(bench, curve, features.shape)
+
+
+def _relative(fast: Any, twin: Any) -> float:
+    return largest_difference(fast, twin) / max(float(np.abs(twin).max()), 1e-9)
+
+
+def _check_texture(
+    bench: Bench, method: Snake, plain: Features, planes: Field, automatic: str
+) -> Features:
+    bank = automatic if method.bank == "auto" else method.bank
+    if bank == "none":
+        return plain
+    first, empty = method.first_scale if bank == "wavelets" else 1, Features(plain.shape, ())
+
+    def difference(fast: Features, twin: list[tuple[int, Field]]) -> float:
+        return largest_difference(fast.groups, tuple(twin)) / max(float(planes.max()), 1)
+
+    def features(groups: list[tuple[int, Field]]) -> Features:
+        return Features(
+            plain.shape,
+            tuple(Group(step, np.ascontiguousarray(maps, np.float32)) for step, maps in groups),
+        )
+
+    groups = bench.compare(
+        "filter bank",
+        lambda: replace(method, pooling=None).with_texture(empty, planes, automatic),
+        lambda: slow.moduli(planes, bank, range(first, first + method.scales), method.directions),
+        SINGLE,
+        difference,
+    )
+    if (sigma := method.pooling) is not None:
+        raw = features(groups)
+        groups = bench.compare(
+            "pooling",
+            lambda: raw.pooled(sigma),
+            lambda: slow.pooled(list(raw.groups), sigma),
+            SINGLE,
+            difference,
+        )
+    return plain + features(groups)
+
+
+def _check_descent(
+    bench: Bench, method: Snake, features: Features, valid: Mask | None, start: Spline
+) -> Spline | None:
+    groups: list[tuple[int, Field]] = list(features.groups)
+    core, background = (
+        bench.compare(
+            "samples",
+            partial(features.at, *pixels),
+            partial(slow.sample, groups, pixels),
+            SINGLE,
+            _relative,
+        )
+        for pixels in method.training_regions(start, features, valid)
+    )
+    weights = method.weigh(core, background)
+    if method.weights == "lda":
+        samples = core, background, method.ridge
+        weights = bench.compare(
+            "LDA",
+            lambda: fisher_weights(*samples),
+            lambda: slow.fisher_weights(*samples),
+            DOUBLE,
+            _relative,
+        )
+    if not weights.any():
+        return None
+    images = []
+    for term in [weights] if method.energy == "projected" else np.diag(weights):
+        image = bench.compare(
+            "projection",
+            partial(features.project, term),
+            partial(slow.project, groups, term, features.shape),
+            SINGLE,
+            _relative,
+        )
+        image -= term @ background.mean(axis=1)
+        if method.ramp and method.energy == "projected":
+            image = np.interp(image, method.level + np.array([-0.5, 0.5]) * method.ramp, [0, 1])
+        images.append((image if valid is None else image * valid).astype(np.float32))
+    _check_energy(bench, images[0], start, method.stiffness)
+    energy = Energy.of(images, len(images), features.shape, method.stiffness)
+    twin = slow.line_energy(np.array(images), len(start), samples_for(start), method.stiffness)
+    longest = method.max_step * np.sqrt(start.area / np.pi)
+    # Rounding grows with every step, so the whole descent is judged by the final masks.
+    bench.compare(
+        "first steps",
+        lambda: energy.descend(start, (), method.max_step, _FIRST_STEPS, method.tolerance).path[-1],
+        lambda: slow.optimize(twin, start.control_points, longest, _FIRST_STEPS, method.tolerance),
+        SINGLE,
+    )
+    return Spline(
+        slow.optimize(twin, start.control_points, longest, method.max_num_iter, method.tolerance)
+    )
+
+
+def _check_energy(bench: Bench, image: Field, curve: Spline, stiffness: float) -> None:
+    # Smoothed, and faded to zero at the edge, where the image would otherwise end in a step.
+    smooth = blur(np.pad(image, 8), 3)
+    smooth /= np.abs(smooth).max() or 1
+    points, samples = curve.control_points + 8, 8 * samples_for(curve)
+    curve = Spline(points)
+    plain, stiff = (Energy.of([smooth], 1, smooth.shape, each) for each in (0, stiffness))
+    bench.compare(
+        "energy", lambda: plain(curve)[0], lambda: slow.pixel_energy(smooth, points), _SAMPLING
+    )
+    twin = slow.line_energy(smooth[None], len(curve), samples, stiffness)
+    bench.compare(
+        "gradient",
+        lambda: stiff(curve, samples)[1],
+        lambda: slow.finite_differences(twin, points),
+        _GRADIENT,
+        _relative,
+    )
+
+
+def _check_raster(bench: Bench, curve: Spline | None, shape: tuple[int, int]) -> Mask:
+    if curve is None:
+        return np.zeros(shape, bool)
+    polygon = bench.compare(
+        "curve",
+        lambda: curve.sample(64),
+        lambda: slow.bases(len(curve), 64)[0] @ curve.control_points,
+        DOUBLE,
+    )
+    return bench.compare(
+        "rasteriser",
+        lambda: Outline.from_polygon(polygon, shape).to_mask(),
+        lambda: slow.rasterize(polygon, shape),
+    )
