@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Doubles2, Floats1, Floats2, Floats3, Longs1, Out
+from lesionfast_kernels.arrays import Doubles2, Floats1, Floats2, Floats3, Longs1, Longs2, Out
 from lesionfast_kernels.compiler import at, kernel
 
 
 @kernel
-def modulus(pairs: Floats2, first: int, output: Out[Floats2]) -> None:
-    """The absolute values of interleaved complex numbers, from row and column `first` on."""
+def modulus(numbers: Longs2, first: int, output: Out[Floats2]) -> None:
+    """The absolute values of complex64 numbers, from row and column `first` on.
+
+    They come viewed as whole words, since a loop over pairs of floats does not vectorise.
+    """
     for row in range(output.shape[0]):
-        parts, line = pairs[first + row, 2 * first :], output[row]
+        words, line = numbers[first + row, first:], output[row]
         for column in range(line.size):
-            real, imaginary = parts[2 * column], parts[2 * column + 1]
+            real = np.int32(words[column]).view(np.float32)
+            imaginary = np.int32(words[column] >> 32).view(np.float32)
             line[column] = np.sqrt(real * real + imaginary * imaginary)
 
 

@@ -140,8 +140,13 @@ class _Spectra:
         """The frequencies that a grid of `step` holds, with the half that symmetry implies."""
         rows, columns = (size // step for size in self.padded_shape)
         half, middle = self._halves[colour], columns // 2
-        bins = np.concatenate([np.arange(rows // 2), np.arange(-(rows // 2), 0)])
-        return np.hstack([half[bins, :middle], half[-bins, middle:0:-1].conj()])
+        band, low = np.empty((rows, columns), np.complex64), rows // 2
+        band[:low, :middle], band[low:, :middle] = half[:low, :middle], half[-low:, :middle]
+        mirrored = half[:, middle:0:-1]
+        band[0, middle:], band[1:low, middle:] = mirrored[0], mirrored[-1:-low:-1]
+        band[low:, middle:] = mirrored[low:0:-1]
+        band.imag[:, middle:] *= -1
+        return band
 
     def moduli(self, step: int, per_colour: int, products: Iterable[_Complex]) -> Group:
         from scipy import fft
@@ -149,5 +154,5 @@ class _Spectra:
         maps = np.empty((self.colours * per_colour, *grid_shape(self.shape, step)), np.float32)
         for output, product in zip(maps, products, strict=True):
             response = fft.ifft2(product, norm="forward", overwrite_x=True)
-            features.modulus(response.view(np.float32), self.margin // step, output)
+            features.modulus(response.view(np.int64), self.margin // step, output)
         return Group(step, maps)

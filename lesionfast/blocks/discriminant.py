@@ -15,7 +15,7 @@ Pixels = NDArray[np.int64]
 _Doubles = NDArray[np.float64]
 
 LEAST_PIXELS = 8
-_ENOUGH_PIXELS = 2000
+_ENOUGH_PIXELS = 2500
 
 
 class Regions(NamedTuple):
@@ -40,6 +40,13 @@ def fisher_weights(core: _Doubles, background: _Doubles, ridge: float) -> _Doubl
     return weights / (weights @ gap or np.inf)
 
 
+def separation(core: _Doubles, background: _Doubles) -> float:
+    """Fisher's criterion: the squared gap between the classes over their summed variances."""
+    weights = fisher_weights(core, background, 1e-3)
+    spread = sum(np.var(weights @ samples) for samples in (core, background))
+    return float(weights.any() / (spread + 1e-12))
+
+
 def two_rectangles(curve: Spline, shape: Shape, valid: Mask | None, channels: int) -> Regions:
     """The paper's: a square at the centroid, and the best placed of eight outside the curve."""
     radius, centre = np.sqrt(curve.area / np.pi), np.array(curve.centroid)
@@ -55,7 +62,7 @@ def two_rectangles(curve: Spline, shape: Shape, valid: Mask | None, channels: in
 
     angles = np.arange(8) * np.pi / 4
     around = centre + 1.75 * radius * np.column_stack([np.sin(angles), np.cos(angles)])
-    outside = [pixels[:, ~inside[*pixels]] for pixels in map(usable, around)]
+    outside = [pixels.compress(~inside[*pixels], axis=1) for pixels in map(usable, around)]
     return _checked(usable(centre), max(outside, key=np.size))
 
 
@@ -96,12 +103,15 @@ def given_regions(
 
 def _stride(area: float) -> int:
     """Neighbours tell much the same, so a lattice of them trains as well."""
-    return max(int(np.sqrt(area / _ENOUGH_PIXELS)), 1)
+    return int(np.sqrt(area / _ENOUGH_PIXELS)) + 1
 
 
 def _usable(pixels: Pixels, shape: Shape, valid: Mask | None) -> Pixels:
-    inside = pixels[:, (pixels.min(axis=0) >= 0) & (pixels[0] < shape[0]) & (pixels[1] < shape[1])]
-    return inside if valid is None else inside[:, valid[*inside]]
+    rows, columns = pixels
+    inside = pixels.compress(
+        (np.minimum(rows, columns) >= 0) & (rows < shape[0]) & (columns < shape[1]), axis=1
+    )
+    return inside if valid is None else inside.compress(valid[*inside], axis=1)
 
 
 def _checked(core: Pixels, background: Pixels) -> Regions:

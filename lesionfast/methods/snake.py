@@ -28,6 +28,7 @@ from lesionfast.methods.training_free import TrainingFree
 
 _Doubles = NDArray[np.float64]
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 20)
+_CLEAR_SEPARATION = 3
 _MOST_TABLE_ENTRIES = 1 << 28
 
 
@@ -41,7 +42,7 @@ class Snake(TrainingFree):
         By default 16 round a lesion that it found itself, and 8 from a given mask or polygon. A
         given spline keeps its own.
     bank, scales, directions, first_scale
-        The texture filters. "auto" is Gabor's with `init=`, and none on a prepared lesion.
+        The texture filters. "auto" is Gabor's with `init=`, unless colour alone is enough.
     pooling
         The sigma over which texture is pooled, in working pixels; None for the raw moduli.
     training, weights, ridge
@@ -66,7 +67,7 @@ class Snake(TrainingFree):
     scales: Annotated[int, Range(1, MAX_SCALES)] = 4
     directions: Annotated[int, Range(1, MAX_DIRECTIONS)] = 5
     first_scale: Annotated[int, Range(0, 2)] = 1
-    pooling: Annotated[float, Range(0, 100)] | None = 6.0
+    pooling: Annotated[float, Range(0, 100)] | None = 5.0
     training: Literal["rings", "rectangles"] = "rings"
     weights: Literal["lda", "equal"] = "lda"
     ridge: Annotated[float, Range(1e-6, 1000)] = 0.3
@@ -108,7 +109,7 @@ class Snake(TrainingFree):
         valid: ArrayLike | None = None,
         channel_axis: int | None = -1,
     ) -> "Landscape":
-        """Compute the features and train once, to optimise many times. Arguments are `segment`'s."""
+        """Compute the features and train once, to optimise many times. Arguments: `segment`'s."""
         photo = open_photo(image, channel_axis).restricted(valid)
         return self.landscape(photo, Hints(init, features, regions, channel_axis))
 
@@ -149,7 +150,9 @@ class Snake(TrainingFree):
             features, valid = self.scene_features(scene), scene.valid
         else:
             planes, valid = self.working_planes(photo)
-            features = self.photo_features(planes)
+            features = self.photo_features(
+                planes, valid, start.rescaled(photo.shape, planes.shape[1:])
+            )
         return Landscape.trained(self, features, valid, photo.shape, start, hints.regions)
 
     def centred_circle(self, shape: Shape) -> Spline:
@@ -164,20 +167,27 @@ class Snake(TrainingFree):
         is_grey = (planes[0] == planes[1]).all() and (planes[0] == planes[2]).all()
         return planes[:1] if is_grey else planes, valid
 
-    def photo_features(self, planes: Planes) -> Features:
+    def photo_features(self, planes: Planes, valid: Mask | None, start: Spline) -> Features:
         """Eq. 1: each colour's intensity and texture."""
         colours = Features.from_array(planes, channel_axis=0)
-        return self.with_texture(colours, colours.groups[0].maps, "gabor")
+        bank = self.photo_bank(colours, valid, start)
+        return self.with_texture(colours, colours.groups[0].maps, bank)
+
+    def photo_bank(self, colours: Features, valid: Mask | None, start: Spline) -> str:
+        """Where colour alone tells the two apart, texture would only blur the border."""
+        if self.bank != "auto":
+            return self.bank
+        samples = (colours.at(*each) for each in self.training_regions(start, colours, valid))
+        return "none" if discriminant.separation(*samples) > _CLEAR_SEPARATION else "gabor"
 
     def scene_features(self, scene: Scene) -> Features:
         """The prepared grey and the colours' optical density, smoothed a little."""
         channels = [scene.grey.astype(np.float32), *_LOGARITHMS.take(scene.planes)]
         smooth = np.stack([blur(channel, 1) for channel in channels])
-        return self.with_texture(Features.from_array(smooth, channel_axis=0), smooth[1:], "none")
+        return self.with_texture(Features.from_array(smooth, channel_axis=0), smooth[1:], self.bank)
 
-    def with_texture(self, features: Features, planes: Field, automatic: str) -> Features:
-        bank = automatic if self.bank == "auto" else self.bank
-        if bank == "none":
+    def with_texture(self, features: Features, planes: Field, bank: str) -> Features:
+        if bank in ("auto", "none"):
             return features
         if bank == "gabor":
             texture = gabor_bank(

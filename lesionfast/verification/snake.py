@@ -1,4 +1,4 @@
-"""Badoual's core. Where it starts and where it trains are choices, not kernels, so they are shared."""
+"""Badoual's core. Its start and training pixels are choices, not kernels, so they are shared."""
 
 from dataclasses import replace
 from functools import partial
@@ -25,27 +25,26 @@ from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_differe
 
 #: Line integrals and sums of pixels sample the same image differently.
 _SAMPLING = 0.005
-#: Along the curve the image is piecewise linear, which the samples resolve only so far.
-_GRADIENT = 0.02
 _FIRST_STEPS = 3
 
 
 def check_photo(bench: Bench, method: Snake, photo: Photo) -> Mask:
     planes, valid = method.working_planes(photo)
     colours = Features.from_array(planes, channel_axis=0)
-    features = _check_texture(bench, method, colours, colours.groups[0].maps, "gabor")
-    start = method.centred_circle(photo.shape).rescaled(photo.shape, features.shape)
+    start = method.centred_circle(photo.shape).rescaled(photo.shape, colours.shape)
     try:
+        bank = method.photo_bank(colours, valid, start)
+        features = _check_texture(bench, method, colours, colours.groups[0].maps, bank)
         curve = _check_descent(bench, method, features, valid, start)
     except TooFewPixelsError:
         curve = None
-    return _check_raster(bench, curve and curve.rescaled(features.shape, photo.shape), photo.shape)
+    return _check_raster(bench, curve and curve.rescaled(colours.shape, photo.shape), photo.shape)
 
 
 def check_scene(bench: Bench, method: Snake, scene: Scene) -> Mask:
     rough = threshold.check_scene(bench, Threshold(), scene)
     plain = replace(method, bank="none").scene_features(scene)
-    features = _check_texture(bench, method, plain, plain.groups[0].maps[1:], "none")
+    features = _check_texture(bench, method, plain, plain.groups[0].maps[1:], method.bank)
     try:
         start = simple_curve(Outline.from_mask(rough), method.control_points or 16)
         curve = _check_descent(bench, method, features, scene.valid, start)
@@ -59,10 +58,9 @@ def _relative(fast: Any, twin: Any) -> float:
 
 
 def _check_texture(
-    bench: Bench, method: Snake, plain: Features, planes: Field, automatic: str
+    bench: Bench, method: Snake, plain: Features, planes: Field, bank: str
 ) -> Features:
-    bank = automatic if method.bank == "auto" else method.bank
-    if bank == "none":
+    if bank in ("auto", "none"):
         return plain
     first, empty = method.first_scale if bank == "wavelets" else 1, Features(plain.shape, ())
 
@@ -77,7 +75,7 @@ def _check_texture(
 
     groups = bench.compare(
         "filter bank",
-        lambda: replace(method, pooling=None).with_texture(empty, planes, automatic),
+        lambda: replace(method, pooling=None).with_texture(empty, planes, bank),
         lambda: slow.moduli(planes, bank, range(first, first + method.scales), method.directions),
         SINGLE,
         difference,
@@ -159,13 +157,15 @@ def _check_energy(bench: Bench, image: Field, curve: Spline, stiffness: float) -
     bench.compare(
         "energy", lambda: plain(curve)[0], lambda: slow.pixel_energy(smooth, points), _SAMPLING
     )
+    span = curve.length_bound / len(curve)
     twin = slow.line_energy(smooth[None], len(curve), samples, stiffness)
     bench.compare(
         "gradient",
         lambda: stiff(curve, samples)[1],
         lambda: slow.finite_differences(twin, points),
-        _GRADIENT,
-        _relative,
+        _SAMPLING,
+        # Near the optimum the gradient vanishes, so its unit is the pull of a full contrast.
+        lambda fast, slopes: largest_difference(fast, slopes) * curve.area / span,
     )
 
 

@@ -10,8 +10,13 @@ from tests.helpers import encoded, jaccard, python
 
 pytestmark = pytest.mark.long
 
-LEAST_JACCARD = {"threshold": 0.67, "superpixel": 0.69}
-MOST_BYTES_PER_PIXEL = {"threshold": 2, "threshold-paper": 16, "superpixel-paper": 48}
+LEAST_JACCARD = {"threshold": 0.67, "superpixel": 0.69, "snake": 0.70}
+MOST_BYTES_PER_PIXEL = {
+    "threshold": 2,
+    "threshold-paper": 16,
+    "superpixel-paper": 48,
+    "snake-paper": 64,
+}
 
 PEAK_MEMORY = """
 import re, sys, numpy, lesionfast, PIL.Image, pathlib

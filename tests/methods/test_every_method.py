@@ -59,6 +59,7 @@ def test_invalid_pixels_are_outside_and_change_nothing(sample, method):
     assert not lesionfast.segment(sample.image, method, valid=valid & False).area
 
 
+@pytest.mark.parametrize("method", [*PLAIN, "threshold-paper"])
 @pytest.mark.parametrize("turn", [np.flipud, np.fliplr, lambda array: array.swapaxes(0, 1)])
 def test_flips_do_not_shift_the_mask(sample, method, turn):
     mask = lesionfast.segment(sample.image, method).mask

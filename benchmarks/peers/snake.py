@@ -1,0 +1,85 @@
+"""Badoual's method on SciPy: single-precision FFTs, NumPy line integrals and L-BFGS-B."""
+
+import cv2
+import numpy as np
+from scipy import fft, optimize
+
+from lesionfast import Snake
+from lesionfast.blocks.discriminant import fisher_weights, two_rectangles
+from lesionfast.blocks.energy import samples_for
+from lesionfast.reference.snake import SHELL, bases, line_energy
+
+
+def features(rgb):
+    height, width = rgb.shape[:2]
+    sizes = [fft.next_fast_len(size + 64, real=True) for size in (height, width)]
+    pads = (0, 0), (32, sizes[0] - height - 32), (32, sizes[1] - width - 32)
+    planes = np.moveaxis(rgb, -1, 0).astype(np.float32)
+    spectra = fft.fft2(np.pad(planes, pads, "symmetric"))
+    down, across = (fft.fftfreq(size).astype(np.float32) for size in sizes)
+    frequency = across + 1j * down[:, None]
+    radius = np.maximum(abs(frequency), 1e-9)
+    turn, stack = frequency / radius, np.empty((16, *planes.shape), np.float32)
+    stack[0] = planes
+    for scale in range(3):
+        octaves = np.log2(8 * radius) + scale
+        gain = np.cos(np.pi / 2 * octaves) * (abs(octaves) < 1)
+        for harmonic in range(5):
+            response = fft.ifft2(spectra * gain, overwrite_x=True)
+            np.abs(
+                response[:, 32 : 32 + height, 32 : 32 + width], out=stack[1 + 5 * scale + harmonic]
+            )
+            gain = gain * turn
+    return stack.reshape(48, height, width)
+
+
+def polygon_mask(polygon, shape):
+    vertices = (polygon[:, ::-1] * 256).round().astype(np.int32)
+    return cv2.fillPoly(np.zeros(shape, np.uint8), [vertices], 1, shift=8).view(bool)
+
+
+def segment(rgb):
+    stack, start = features(rgb), Snake.paper().centred_circle(rgb.shape[:2])
+    core, background = (
+        stack[:, *each].astype(float) for each in two_rectangles(start, rgb.shape[:2], None, 48)
+    )
+    weights = fisher_weights(core, background, 1e-3)
+    projected = np.tensordot(weights.astype(np.float32), stack, 1) - weights @ background.mean(
+        axis=1
+    )
+    energy = line_energy(projected[None], 6, samples_for(start), 0)
+
+    def objective(flat):
+        value, gradient, _ = energy(flat.reshape(6, 2))
+        return value, gradient.ravel()
+
+    fit = optimize.minimize(
+        objective,
+        start.control_points.ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": 200},
+    )
+    return polygon_mask(bases(6, 64)[0] @ fit.x.reshape(6, 2), rgb.shape[:2])
+
+
+def pixel_energy(image, basis, points):
+    """Eq. 8 by summing pixels, with a scanline fill. A gradient needs one more per coordinate."""
+    curve = basis @ points
+    swept = curve[:, 0] * np.roll(curve[:, 1], 1) - curve[:, 1] * np.roll(curve[:, 0], 1)
+    centroid = swept @ (curve + np.roll(curve, 1, axis=0)) / (3 * swept.sum())
+    core, whole = (
+        _fill(each, image.shape) for each in (curve, centroid + SHELL * (curve - centroid))
+    )
+    return -abs(2 * image[core].sum() - image[whole].sum()) / np.count_nonzero(core)
+
+
+def _fill(polygon, shape):
+    (y, x), (next_y, next_x) = polygon.T, np.roll(polygon, -1, axis=0).T
+    rows, edges = np.nonzero(
+        (y <= np.arange(shape[0])[:, None]) != (next_y <= np.arange(shape[0])[:, None])
+    )
+    columns = x[edges] + (rows - y[edges]) * (next_x - x)[edges] / (next_y - y)[edges]
+    toggles = np.zeros((shape[0], shape[1] + 1), bool)
+    np.logical_xor.at(toggles, (rows, np.ceil(columns).clip(0, shape[1]).astype(int)), True)
+    return np.logical_xor.accumulate(toggles, axis=1)[:, :-1]

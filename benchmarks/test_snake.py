@@ -1,0 +1,58 @@
+import cv2
+import numpy as np
+import pytest
+
+import lesionfast
+from benchmarks.peers import snake
+from lesionfast.reference.snake import bases
+
+PAPER = {
+    "lesionfast": lambda rgb: lesionfast.segment(rgb, "snake-paper").mask,
+    "SciPy": snake.segment,
+}
+
+
+def square(rgb, side):
+    return cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA)
+
+
+@pytest.mark.parametrize("contender", PAPER)
+@pytest.mark.parametrize("side", ["512", "1000"])
+def test_snake_paper(race, standard, side, contender):
+    assert race(PAPER[contender], square(standard, int(side)), rounds=3).any()
+
+
+@pytest.mark.parametrize("contender", ["lesionfast", "pixel sums, energy alone", "pixel sums"])
+def test_energy_and_gradient(race, standard, contender):
+    landscape = lesionfast.Snake.paper().prepare(square(standard, 512))
+    points, basis = landscape.start.control_points, bases(6, 24)[0]
+
+    def alone(nudge=0):
+        return snake.pixel_energy(landscape.projected, basis, points + nudge)
+
+    def with_gradient():
+        value = alone()
+        return value, [alone(nudge) - value for nudge in np.eye(12).reshape(12, 6, 2)]
+
+    if contender == "lesionfast":
+        value, _ = race(landscape.energy, landscape.start, rounds=201)
+    else:
+        value = race(with_gradient)[0] if contender == "pixel sums" else race(alone)
+    assert value == pytest.approx(alone(), rel=0.005)
+
+
+@pytest.mark.parametrize("contender", ["lesionfast", "the first fit"])
+@pytest.mark.parametrize("name", ["snake", "snake-paper"])
+def test_optimising_again(race, standard, name, contender):
+    method, image = (
+        lesionfast.Snake() if name == "snake" else lesionfast.Snake.paper(),
+        square(standard, 512),
+    )
+    landscape = method.prepare(image)
+    curve = landscape.optimize().curve
+    outward = 1.15 * curve.control_points[0] - 0.15 * np.array(curve.centroid)
+    if contender == "lesionfast":
+        fit = race(lambda: landscape.optimize(curve.moved(0, outward), pinned=[0]))
+    else:
+        fit = race(lambda: method.prepare(image).optimize())
+    assert not fit.curve.crosses_itself()
