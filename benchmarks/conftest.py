@@ -46,6 +46,13 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
+def data():
+    if not os.environ.get("LESIONFAST_DATA"):
+        pytest.skip("LESIONFAST_DATA does not name a folder of real images")
+    return Path(os.environ["LESIONFAST_DATA"])
+
+
+@pytest.fixture
 def original(request):
     return np.asarray(Image.open(request.param))
 

@@ -15,9 +15,11 @@ from .errors import FolderError as FolderError
 from .errors import ImageError as ImageError
 from .errors import LesionfastError as LesionfastError
 from .errors import ParameterError as ParameterError
+from .errors import WeightsError as WeightsError
 from .evaluation.folders import evaluate as evaluate
 from .evaluation.scores import Scores as Scores
 from .evaluation.scores import score as score
+from .methods.auto import Auto as Auto
 from .methods.base import Flag as Flag
 from .methods.finishing import Finishing as Finishing
 from .methods.preparation import Preparation as Preparation

@@ -19,3 +19,11 @@ class TooFewPixelsError(ParameterError):
 
 class FolderError(LesionfastError):
     """A folder of inputs or outputs cannot be used as asked."""
+
+
+class WeightsError(LesionfastError, ValueError):
+    """A file of weights is missing, damaged, too new or of the wrong shape."""
+
+
+class MissingExtraError(LesionfastError, ImportError):
+    """An optional dependency is not installed."""

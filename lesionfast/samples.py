@@ -53,7 +53,7 @@ def draw_lesion(
     density = (1 + np.tanh(depth / 0.012)) / 2 * (1 + 0.14 * noise(0.03) + 0.1 * noise(0.004))
     density = pigment * density + 0.012 * noise(0.02) + 0.012 * noise(0.002)
     light = 1 - shading * 2 * columns / shape[1]
-    light *= 1 - 0.8 * _draw_hairs(random, shape, hairs)
+    light *= 1 - 0.8 * draw_hairs(random, shape, hairs, max(max(shape) // 300, 1))
     if frame:
         outward = np.hypot(rows - shape[0] / 2, columns - shape[1] / 2) / max(shape)
         light *= 0.52 - 0.48 * np.tanh((outward - 0.47) / 0.015)
@@ -61,9 +61,10 @@ def draw_lesion(
     return Sample(pixels.clip(0, 255).round().astype(np.uint8), depth > 0)
 
 
-def _draw_hairs(random: np.random.Generator, shape: Shape, count: int) -> Field:
+def draw_hairs(random: np.random.Generator, shape: Shape, count: int, width: int) -> Field:
+    """The opacity of some curved strands."""
     canvas, along = Image.new("F", shape[::-1]), np.linspace(0, 1, 40)[:, None]
     for start, bend, end in random.uniform(-0.1, 1.1, (count, 3, 2)) * shape[::-1]:
         curve = (1 - along) ** 2 * start + 2 * along * (1 - along) * bend + along**2 * end
-        ImageDraw.Draw(canvas).line(curve.ravel().tolist(), 1, max(max(shape) // 300, 1))
+        ImageDraw.Draw(canvas).line(curve.ravel().tolist(), 1, width)
     return blur(np.asarray(canvas), 0.6)

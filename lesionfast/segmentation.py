@@ -13,8 +13,10 @@ from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.types import Mask, Points, Shape
 from lesionfast.errors import ParameterError
 from lesionfast.files.images import Source, open_photo
-from lesionfast.methods.base import Flag, Hints, Method
+from lesionfast.files.weights import load_weights
+from lesionfast.methods.base import Appraisal, Flag, Hints, Method
 from lesionfast.methods.catalogue import resolve
+from lesionfast.methods.glance import Glance
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +24,8 @@ class Result:
     """A lesion's outline, held as runs of pixels. The mask and contour are made on first use."""
 
     outline: Outline
+    #: An estimate of the mask's Jaccard against an expert's, from 0 to 1; 0 for an empty mask.
+    confidence: float
     #: What there is to know about the mask; empty if all is well.
     flags: tuple[Flag, ...] = ()
     #: The EXIF orientation that the image's file carries, 1 to 8. Coordinates ignore it.
@@ -55,7 +59,8 @@ class Result:
         return self.outline.area
 
     def __repr__(self) -> str:
-        return f"Result(shape={self.shape}, area={self.area}, bbox={self.bbox}, flags={self.flags})"
+        geometry = f"shape={self.shape}, area={self.area}, bbox={self.bbox}"
+        return f"Result({geometry}, confidence={self.confidence:.2f}, flags={self.flags})"
 
 
 def segment(
@@ -108,8 +113,18 @@ def segment_photo(
 ) -> Result:
     finding = method.find(photo, hints or Hints())
     outline, flags = finding.outline.within(photo.valid), finding.flags
-    if not outline.area:
-        flags += (Flag.NOTHING_FOUND,)
     if outline.touches_edge:
         flags += (Flag.TOUCHES_EDGE,)
-    return Result(outline, flags, photo.orientation, finding.stages() if stages else {})
+    if not outline.area:
+        confidence, doubts = Appraisal(0.0, (Flag.NOTHING_FOUND,))
+    else:
+        confidence, doubts = finding.appraisal or _second_opinion(photo, outline)
+    return Result(
+        outline, confidence, flags + doubts, photo.orientation, finding.stages() if stages else {}
+    )
+
+
+def _second_opinion(photo: Photo, outline: Outline) -> Appraisal:
+    weights = load_weights()
+    glance = Glance.at(photo, weights.network, flips=1)
+    return glance.appraise(outline.sampled(glance.valid.shape), weights.calibration[1])

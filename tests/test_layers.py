@@ -21,6 +21,7 @@ LAYERS = [
     "batch",
     "evaluation",
     "verification",
+    "training",
     "cli",
     "__main__",
     "__init__",
@@ -36,7 +37,11 @@ def imports(path):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", sorted((ROOT / "lesionfast").glob("[!_]*")), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "layer",
+    sorted(p for p in (ROOT / "lesionfast").glob("[!_]*") if p.suffix in ("", ".py")),
+    ids=lambda p: p.stem,
+)
 def test_imports_point_one_way(layer):
     for path in [layer] if layer.suffix == ".py" else layer.rglob("*.py"):
         for package, *inner in imports(path):
@@ -45,6 +50,7 @@ def test_imports_point_one_way(layer):
                 assert inner[0] != "reference" or layer.stem in ("reference", "verification"), path
             assert package != "lesionfast_kernels" or layer.stem == "blocks", path
             assert package not in ("numba", "cv2"), path
+            assert package != "torch" or layer.stem == "training", path
 
 
 def test_kernels_import_only_numpy_and_numba():

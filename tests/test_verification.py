@@ -3,7 +3,7 @@ import pytest
 
 import lesionfast
 from lesionfast.samples import SAMPLES, draw_lesion
-from lesionfast_kernels import borders, histogram, smoothing
+from lesionfast_kernels import borders, convolution, histogram, smoothing
 from tests.helpers import random_shape
 
 
@@ -37,6 +37,7 @@ def test_the_command_on_a_real_image(run, data):
         (borders, "measure_regions", -1, 1, "threshold-paper", "sweep"),
         (borders, "measure_regions", -2, 0.001, "threshold", "sweep"),
         (histogram, "luminance", -1, 1, "threshold-paper", "luminance"),
+        (convolution, "unshuffle", -1, 30, "auto", "network"),
         (smoothing, "smooth", -1, 0.01, "threshold", "contrast"),
     ],
 )

@@ -1,6 +1,7 @@
-"""The cheapest script that people use: a unit of cost, not a peer. Arguments: photo, mask."""
+"""The cheapest script that people use: a unit of cost, not a peer. Arguments: two folders."""
 
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -34,4 +35,5 @@ def yardstick_script(photo, mask):
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    yardstick_script(*sys.argv[1:])
+    for path in Path(sys.argv[1]).iterdir():
+        yardstick_script(path, Path(sys.argv[2], f"{path.stem}.png"))

@@ -37,7 +37,7 @@ class RunFolder:
 
     def claim(self, method: Method, overwrite: bool) -> None:
         """Make the folder ours, or check that it is and that it holds masks of these settings."""
-        settings = {"method": type(method).__name__, **method.settings()}
+        settings = method.identity()
         if not self.is_run:
             self._refuse_foreign_files()
         elif overwrite:

@@ -20,6 +20,7 @@ class Record:
     min_column: int | None = None
     max_row: int | None = None
     max_column: int | None = None
+    confidence: float | None = None
     flags: str | None = None
     seconds: float | None = None
     source: str

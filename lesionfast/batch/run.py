@@ -55,6 +55,7 @@ class Run:
             min_column=left,
             max_row=bottom,
             max_column=right,
+            confidence=round(result.confidence, 3),
             flags=" ".join(result.flags),
             seconds=round(time.perf_counter() - began, 4),
             source=job.source,

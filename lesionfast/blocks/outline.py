@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionfast.blocks.types import Field, Grey, Mask, Points, Shape, Weights
+from lesionfast.blocks.types import Box, Field, Grey, Mask, Points, Shape, Weights
 from lesionfast_kernels import borders, runs
 
 
@@ -56,8 +56,7 @@ class Outline:
         return int((self.runs[:, 2] - self.runs[:, 1]).sum())
 
     @property
-    def bbox(self) -> tuple[int, int, int, int] | None:
-        """Half-open (min_row, min_column, max_row, max_column), or None if empty."""
+    def bbox(self) -> Box | None:
         if not self.runs.size:
             return None
         rows, starts, stops = self.runs.T
@@ -79,6 +78,20 @@ class Outline:
         runs.paint_bits(self.runs, bits)
         return bits
 
+    def sampled(self, shape: Shape, window: Box | None = None) -> Mask:
+        """The mask, or a window of it, at the pixel centres of another size."""
+        top, left, bottom, right = window or (0, 0, *self.shape)
+        rows = top + (2 * np.arange(shape[0]) + 1) * (bottom - top) // (2 * shape[0])
+        columns = left + (2 * np.arange(shape[1]) + 1) * (right - left) // (2 * shape[1])
+        ends = (self.runs[:, :1].astype(np.int64) * self.shape[1] + self.runs[:, 1:]).ravel()
+        return np.asarray(
+            np.searchsorted(ends, rows[:, None] * self.shape[1] + columns, "right") & 1, bool
+        )
+
+    def placed(self, corner: tuple[int, int], shape: Shape) -> Self:
+        """This outline within a larger image."""
+        return type(self)(shape, self.runs + np.array([corner[0], corner[1], corner[1]], np.int32))
+
     def within(self, valid: Mask | None) -> Self:
         """This outline without the invalid pixels."""
         return self if valid is None else self.from_mask(self.to_mask() & valid)
@@ -90,6 +103,22 @@ class Outline:
     def select(self, chosen: Mask) -> Self:
         """The outline of some of the runs."""
         return type(self)(self.shape, self.runs[chosen])
+
+    def piece_sizes(self) -> NDArray[np.float64]:
+        """The number of pixels under each value of `pieces`."""
+        return np.asarray(np.bincount(self.pieces(), self.runs[:, 2] - self.runs[:, 1]), np.float64)
+
+    def piece_nearest(self, mask: Mask) -> Self:
+        """The piece that overlaps a mask most or, if none does, the nearest to its centroid."""
+        if not self.runs.size:
+            return self
+        (rows, starts, stops), pieces = self.runs.T, self.pieces()
+        totals = np.pad(mask.cumsum(axis=1), ((0, 0), (1, 0)))
+        if (overlaps := np.bincount(pieces, totals[rows, stops] - totals[rows, starts])).any():
+            return self.select(pieces == overlaps.argmax())
+        row, column = np.argwhere(mask).mean(axis=0)
+        distances = np.hypot(rows - row, column - np.clip(column, starts, stops - 1))
+        return self.select(pieces == pieces[distances.argmin()])
 
     def heaviest_piece(self, weights: Weights | None = None) -> Self:
         """The piece with the most pixels, or the most weight; of equals, the first."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lesionfast.blocks.types import Grey, Mask, Planes, Rgb, Shape
+from lesionfast.blocks.types import Box, Grey, Mask, Planes, Rgb, Shape
 from lesionfast.errors import ImageError
 from lesionfast_kernels import histogram, resample
 
@@ -54,6 +54,17 @@ class Photo:
         if mask.all():
             return self
         return replace(self, valid=mask if self.valid is None else mask & self.valid)
+
+    def cropped(self, box: Box) -> Self:
+        top, left, bottom, right = box
+        if box == (0, 0, *self.shape):
+            return self
+
+        def read_rows(start: int, stop: int) -> Rgb:
+            return np.ascontiguousarray(self.read_rows(top + start, top + stop)[:, left:right])
+
+        valid = None if self.valid is None else self.valid[top:bottom, left:right]
+        return type(self)((bottom - top, right - left), read_rows, valid, self.orientation)
 
     def rows(self, start: int, stop: int) -> Rgb:
         """C-contiguous rows. Invalid pixels are black, so what they held changes nothing."""

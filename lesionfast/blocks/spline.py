@@ -54,7 +54,7 @@ class Spline:
     control_points: Points
 
     def __init__(self, control_points: ArrayLike) -> None:
-        points = _as_points(control_points, "control_points")
+        points = as_points(control_points, "control_points")
         check_range("the number of control points", len(points), 3, MAX_CONTROL_POINTS)
         points.flags.writeable = False
         object.__setattr__(self, "control_points", points)
@@ -79,7 +79,7 @@ class Spline:
     def from_polygon(cls, vertices: ArrayLike, *, control_points: int = 6) -> Self:
         """The least-squares fit to a closed polygon, resampled evenly along its length."""
         check_range("control_points", control_points, 3, MAX_CONTROL_POINTS, whole=True)
-        corners = _as_points(vertices, "vertices")
+        corners = as_points(vertices, "vertices")
         closed = np.concatenate([corners, corners[:1]])
         lengths = np.append(0, np.cumsum(np.hypot(*np.diff(closed, axis=0).T)))
         design = basis_matrix(control_points, 16)
@@ -187,7 +187,7 @@ def _gauss_rule(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     return np.tile(weights / 2, count), bases
 
 
-def _as_points(values: ArrayLike, name: str) -> Points:
+def as_points(values: ArrayLike, name: str) -> Points:
     try:
         points = np.array(values, np.float64, order="C")
     except (ValueError, TypeError, OverflowError) as error:

@@ -1,4 +1,4 @@
-"""Curves to start a snake from."""
+"""What callers give as `init`: a spline, (K, 2) vertices or a mask."""
 
 from typing import Any
 
@@ -7,16 +7,32 @@ import numpy as np
 from lesionfast.blocks.energy import LEAST_AREA
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import as_mask
-from lesionfast.blocks.spline import Spline
+from lesionfast.blocks.spline import Spline, as_points
 from lesionfast.blocks.types import Shape
 from lesionfast.errors import ParameterError, TooFewPixelsError
 
 
+def marked_region(init: Any, shape: Shape) -> Outline:
+    if isinstance(init, Spline):
+        region = init.outline(shape)
+    elif _is_polygon(init, shape):
+        region = Outline.from_polygon(as_points(init, "init"), shape)
+    else:
+        region = Outline.from_mask(as_mask(init, "init", shape))
+    if not region.area:
+        raise ParameterError("init is empty, or lies outside the image")
+    return region
+
+
+def _is_polygon(init: Any, shape: Shape) -> bool:
+    return bool(np.shape(init) != shape and np.shape(init)[1:] == (2,))
+
+
 def starting_curve(init: Any, shape: Shape, control_points: int | None) -> Spline:
-    """From a spline, (K, 2) vertices or a mask. A spline keeps its own control points."""
+    """A spline keeps its own control points."""
     if isinstance(init, Spline):
         curve = init
-    elif np.shape(init) != shape and np.shape(init)[1:] == (2,):
+    elif _is_polygon(init, shape):
         curve = Spline.from_polygon(init, control_points=control_points or 8)
     else:
         curve = simple_curve(Outline.from_mask(as_mask(init, "init", shape)), control_points or 8)

@@ -16,6 +16,8 @@ Field = NDArray[np.float32]
 #: (K, 2) coordinates, row first, with pixel centres at the integers.
 Points = NDArray[np.float64]
 Shape = tuple[int, int]
+#: Half-open (min_row, min_column, max_row, max_column).
+Box = tuple[int, int, int, int]
 #: A weight per row and a weight per column, from 0 to 255. A pixel weighs their product.
 Weights = tuple[NDArray[np.int64], NDArray[np.int64]]
 #: Region numbers per pixel.

@@ -16,14 +16,14 @@ _Item = TypeVar("_Item")
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
-METHOD_NAMES = "threshold, superpixel, snake, threshold-paper, superpixel-paper, snake-paper"
+METHOD_NAMES = "auto, threshold, superpixel, snake, threshold-paper, superpixel-paper, snake-paper"
 
 settings = click.option(
     "--set",
     "settings",
     multiple=True,
     metavar="NAME=VALUE",
-    help="Change a parameter of the method. May be repeated.",
+    help="Change a parameter. May be repeated.",
 )
 workers = click.option(
     "-j", "--workers", type=click.IntRange(1, 1024), help="Threads.  [default: the usable CPUs]"
@@ -34,13 +34,17 @@ def configure(name: str | None, assignments: Iterable[str]) -> "Method":
     """The named method with the values of `--set`."""
     from lesionfast.methods.catalogue import resolve
 
+    return resolve(name).with_settings(parse_settings(assignments))
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, str]:
     values = {}
     for assignment in assignments:
         parameter, equals, value = assignment.partition("=")
         if not equals:
             raise ParameterError(f"--set takes NAME=VALUE, not {assignment!r}")
         values[parameter.strip().replace("-", "_")] = value
-    return resolve(name).with_settings(values)
+    return values
 
 
 def progress(items: Iterable[_Item], total: int) -> Iterable[_Item]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -19,6 +19,8 @@ class Flag(StrEnum):
     NOTHING_FOUND = "nothing_found"
     BLANK = "blank"
     TOUCHES_EDGE = "touches_edge"
+    LOW_CONTRAST = "low_contrast"
+    SEVERAL_LESIONS = "several_lesions"
     EDGE_FALLBACK = "edge_fallback"
     OTSU_FALLBACK = "otsu_fallback"
     START_KEPT = "start_kept"
@@ -28,6 +30,11 @@ class Flag(StrEnum):
         return repr(self.value)
 
 
+class Appraisal(NamedTuple):
+    confidence: float
+    flags: tuple[Flag, ...]
+
+
 @dataclass(frozen=True)
 class Finding:
     """A method's outline. Stage outputs are made only if someone calls for them."""
@@ -35,6 +42,8 @@ class Finding:
     outline: Outline
     flags: tuple[Flag, ...] = ()
     stages: Callable[[], dict[str, Any]] = dict
+    #: Left out by the methods that have no view of their own on how good the outline is.
+    appraisal: Appraisal | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,10 @@ class Method(Parameters, ABC):
 
     #: The names of the hints that this method uses. Any other is refused.
     accepts: ClassVar[frozenset[str]] = frozenset()
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides the masks, as plain values."""
+        return {"method": type(self).__name__, **self.settings()}
 
     @abstractmethod
     def find(self, photo: Photo, hints: Hints) -> Finding:

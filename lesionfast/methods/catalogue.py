@@ -1,12 +1,14 @@
 """Methods by name."""
 
 from lesionfast.errors import ParameterError
+from lesionfast.methods.auto import Auto
 from lesionfast.methods.base import Method
 from lesionfast.methods.snake import Snake
 from lesionfast.methods.superpixel import Superpixel
 from lesionfast.methods.threshold import Threshold
 
 METHODS: dict[str, Method] = {
+    "auto": Auto(),
     "threshold": Threshold(),
     "superpixel": Superpixel(),
     "snake": Snake(),
@@ -14,7 +16,7 @@ METHODS: dict[str, Method] = {
     "superpixel-paper": Superpixel.paper(),
     "snake-paper": Snake.paper(),
 }
-DEFAULT_METHOD = "threshold"
+DEFAULT_METHOD = "auto"
 
 
 def resolve(method: str | Method | None) -> Method:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from lesionfast.blocks.discriminant import Regions
 from lesionfast.blocks.energy import LEAST_AREA, Energy, Fit
 from lesionfast.blocks.features import Features
 from lesionfast.blocks.filters import blur
+from lesionfast.blocks.inference import decoder_maps
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo, bounded_shape
 from lesionfast.blocks.spline import MAX_CONTROL_POINTS, Spline
@@ -20,6 +22,7 @@ from lesionfast.blocks.starts import simple_curve, starting_curve
 from lesionfast.blocks.types import Field, Mask, Planes, Points, Shape
 from lesionfast.errors import ImageError, ParameterError, TooFewPixelsError
 from lesionfast.files.images import Source, open_photo
+from lesionfast.files.weights import load_weights, weights_digest
 from lesionfast.methods.base import Finding, Flag, Hints
 from lesionfast.methods.parameters import Range
 from lesionfast.methods.scene import Scene
@@ -43,6 +46,8 @@ class Snake(TrainingFree):
         given spline keeps its own.
     bank, scales, directions, first_scale
         The texture filters. "auto" is Gabor's with `init=`, unless colour alone is enough.
+    network
+        The weights of the "unet" bank, as for `Auto`.
     pooling
         The sigma over which texture is pooled, in working pixels; None for the raw moduli.
     training, weights, ridge
@@ -63,10 +68,11 @@ class Snake(TrainingFree):
     accepts: ClassVar[frozenset[str]] = frozenset({"init", "features", "regions"})
 
     control_points: Annotated[int, Range(3, MAX_CONTROL_POINTS)] | None = None
-    bank: Literal["auto", "wavelets", "gabor", "none"] = "auto"
+    bank: Literal["auto", "wavelets", "gabor", "unet", "none"] = "auto"
     scales: Annotated[int, Range(1, MAX_SCALES)] = 4
     directions: Annotated[int, Range(1, MAX_DIRECTIONS)] = 5
     first_scale: Annotated[int, Range(0, 2)] = 1
+    network: str | Path | None = None
     pooling: Annotated[float, Range(0, 100)] | None = 5.0
     training: Literal["rings", "rectangles"] = "rings"
     weights: Literal["lda", "equal"] = "lda"
@@ -98,6 +104,11 @@ class Snake(TrainingFree):
             tolerance=0.01,
             max_size=None,
         )
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {
+            "network": weights_digest(self.network) if self.bank == "unet" else None
+        }
 
     def prepare(
         self,
@@ -171,7 +182,7 @@ class Snake(TrainingFree):
         """Eq. 1: each colour's intensity and texture."""
         colours = Features.from_array(planes, channel_axis=0)
         bank = self.photo_bank(colours, valid, start)
-        return self.with_texture(colours, colours.groups[0].maps, bank)
+        return self.with_texture(colours, planes, bank)
 
     def photo_bank(self, colours: Features, valid: Mask | None, start: Spline) -> str:
         """Where colour alone tells the two apart, texture would only blur the border."""
@@ -184,12 +195,16 @@ class Snake(TrainingFree):
         """The prepared grey and the colours' optical density, smoothed a little."""
         channels = [scene.grey.astype(np.float32), *_LOGARITHMS.take(scene.planes)]
         smooth = np.stack([blur(channel, 1) for channel in channels])
-        return self.with_texture(Features.from_array(smooth, channel_axis=0), smooth[1:], self.bank)
+        return self.with_texture(
+            Features.from_array(smooth, channel_axis=0), scene.planes, self.bank
+        )
 
-    def with_texture(self, features: Features, planes: Field, bank: str) -> Features:
+    def with_texture(self, features: Features, planes: Planes, bank: str) -> Features:
         if bank in ("auto", "none"):
             return features
-        if bank == "gabor":
+        if bank == "unet":
+            texture = decoder_maps(planes, load_weights(self.network).network)
+        elif bank == "gabor":
             texture = gabor_bank(
                 planes, scales=self.scales, orientations=self.directions, channel_axis=0
             )

@@ -180,10 +180,12 @@ def line_energy(images: Array, count: int, samples: int, stiffness: float) -> En
     return energy
 
 
-def finite_differences(energy: Energy, points: Array, step: float = 1e-3) -> Array:
-    nudges = step * np.eye(points.size).reshape(-1, *points.shape)
+def finite_differences(energy: Energy, points: Array, every: int = 1) -> Array:
+    """The gradient with respect to every so many control points."""
+    step, units = 1e-3, np.eye(points.size).reshape(*points.shape, *points.shape)
+    nudges = step * units[::every].reshape(-1, *points.shape)
     slopes = [(energy(points + each)[0] - energy(points - each)[0]) / (2 * step) for each in nudges]
-    return np.reshape(slopes, points.shape)
+    return np.reshape(slopes, (-1, 2))
 
 
 def crosses(points: Array) -> bool:

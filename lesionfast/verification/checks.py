@@ -10,6 +10,7 @@ from lesionfast.blocks.types import Mask
 from lesionfast.errors import ParameterError
 from lesionfast.evaluation.scores import score
 from lesionfast.files.images import Source, open_photo
+from lesionfast.methods.auto import Auto
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
 from lesionfast.methods.snake import Snake
@@ -17,7 +18,7 @@ from lesionfast.methods.superpixel import Superpixel
 from lesionfast.methods.threshold import Threshold
 from lesionfast.methods.training_free import TrainingFree
 from lesionfast.segmentation import segment_photo
-from lesionfast.verification import snake, superpixel, threshold
+from lesionfast.verification import auto, snake, superpixel, threshold
 from lesionfast.verification.bench import Bench, Check
 from lesionfast.verification.photographs import check_finishing, check_preparation
 
@@ -46,9 +47,12 @@ class Verification:
 def verify(image: Source, method: str | Method | None = None) -> Verification:
     """Feed each fast stage and its slow twin the same input, and compare and time them."""
     chosen, photo, bench = resolve(method), open_photo(image), Bench()
-    if not isinstance(chosen, TrainingFree) or type(chosen) not in _CORES:
+    if isinstance(chosen, Auto):
+        reference = auto.check(bench, chosen, photo)
+    elif isinstance(chosen, TrainingFree) and type(chosen) in _CORES:
+        reference = _check_training_free(bench, chosen, photo)
+    else:
         raise ParameterError(f"{type(chosen).__name__} has no slow twin")
-    reference = _check_training_free(bench, chosen, photo)
     if photo.valid is not None:
         reference &= photo.valid
     return Verification(bench.checks, score(segment_photo(photo, chosen).mask, reference).jaccard)

@@ -8,7 +8,7 @@ from lesionfast.blocks.frame import find_frame
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo, scaled_shape
 from lesionfast.blocks.pigment import fit_skin, pigment_contrast
-from lesionfast.blocks.types import Field, Mask, Shape
+from lesionfast.blocks.types import Field, Mask, Planes, Shape
 from lesionfast.methods.finishing import Finishing
 from lesionfast.methods.preparation import Preparation, remove_lines
 from lesionfast.methods.scene import Scene, focus_on_lesion
@@ -17,12 +17,16 @@ from lesionfast.reference.threshold import filtered, histogram
 from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_difference
 
 
-def check_preparation(bench: Bench, steps: Preparation, photo: Photo) -> Scene | None:
-    shape, rgb = scaled_shape(photo.shape, steps.size), photo.rows(0, photo.shape[0])
+def check_resize(bench: Bench, photo: Photo, shape: Shape) -> tuple[Planes, Mask]:
+    rgb = photo.rows(0, photo.shape[0])
     usable = np.ones(photo.shape, bool) if photo.valid is None else photo.valid
-    small, valid = bench.compare(
+    return bench.compare(
         "resize", lambda: photo.resized(shape), lambda: slow.resize_valid(rgb, usable, shape)
     )
+
+
+def check_preparation(bench: Bench, steps: Preparation, photo: Photo) -> Scene | None:
+    small, valid = check_resize(bench, photo, scaled_shape(photo.shape, steps.size))
     valid &= ~bench.twins("frame", find_frame, slow.find_frame, small, valid, steps.frame_margin)
     if not valid.any():
         return None

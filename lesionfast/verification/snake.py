@@ -14,7 +14,7 @@ from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.spline import Spline
 from lesionfast.blocks.starts import simple_curve
-from lesionfast.blocks.types import Field, Mask
+from lesionfast.blocks.types import Field, Mask, Planes
 from lesionfast.errors import TooFewPixelsError
 from lesionfast.methods.scene import Scene
 from lesionfast.methods.snake import Snake
@@ -34,7 +34,7 @@ def check_photo(bench: Bench, method: Snake, photo: Photo) -> Mask:
     start = method.centred_circle(photo.shape).rescaled(photo.shape, colours.shape)
     try:
         bank = method.photo_bank(colours, valid, start)
-        features = _check_texture(bench, method, colours, colours.groups[0].maps, bank)
+        features = _check_texture(bench, method, colours, planes, bank)
         curve = _check_descent(bench, method, features, valid, start)
     except TooFewPixelsError:
         curve = None
@@ -44,7 +44,7 @@ def check_photo(bench: Bench, method: Snake, photo: Photo) -> Mask:
 def check_scene(bench: Bench, method: Snake, scene: Scene) -> Mask:
     rough = threshold.check_scene(bench, Threshold(), scene)
     plain = replace(method, bank="none").scene_features(scene)
-    features = _check_texture(bench, method, plain, plain.groups[0].maps[1:], method.bank)
+    features = _check_texture(bench, method, plain, scene.planes, method.bank)
     try:
         start = simple_curve(Outline.from_mask(rough), method.control_points or 16)
         curve = _check_descent(bench, method, features, scene.valid, start)
@@ -58,10 +58,12 @@ def _relative(fast: Any, twin: Any) -> float:
 
 
 def _check_texture(
-    bench: Bench, method: Snake, plain: Features, planes: Field, bank: str
+    bench: Bench, method: Snake, plain: Features, planes: Planes, bank: str
 ) -> Features:
     if bank in ("auto", "none"):
         return plain
+    if bank == "unet":  # The network is checked with `auto`.
+        return method.with_texture(plain, planes, bank)
     first, empty = method.first_scale if bank == "wavelets" else 1, Features(plain.shape, ())
 
     def difference(fast: Features, twin: list[tuple[int, Field]]) -> float:
@@ -76,7 +78,9 @@ def _check_texture(
     groups = bench.compare(
         "filter bank",
         lambda: replace(method, pooling=None).with_texture(empty, planes, bank),
-        lambda: slow.moduli(planes, bank, range(first, first + method.scales), method.directions),
+        lambda: slow.moduli(
+            planes.astype(np.float32), bank, range(first, first + method.scales), method.directions
+        ),
         SINGLE,
         difference,
     )
@@ -151,18 +155,18 @@ def _check_energy(bench: Bench, image: Field, curve: Spline, stiffness: float) -
     # Smoothed, and faded to zero at the edge, where the image would otherwise end in a step.
     smooth = blur(np.pad(image, 8), 3)
     smooth /= np.abs(smooth).max() or 1
-    points, samples = curve.control_points + 8, 8 * samples_for(curve)
+    points, samples = curve.control_points + 8, 32 * samples_for(curve)
     curve = Spline(points)
     plain, stiff = (Energy.of([smooth], 1, smooth.shape, each) for each in (0, stiffness))
     bench.compare(
         "energy", lambda: plain(curve)[0], lambda: slow.pixel_energy(smooth, points), _SAMPLING
     )
-    span = curve.length_bound / len(curve)
+    span, every = curve.length_bound / len(curve), max(len(curve) // 3, 1)
     twin = slow.line_energy(smooth[None], len(curve), samples, stiffness)
     bench.compare(
         "gradient",
-        lambda: stiff(curve, samples)[1],
-        lambda: slow.finite_differences(twin, points),
+        lambda: stiff(curve, samples)[1][::every],
+        lambda: slow.finite_differences(twin, points, every),
         _SAMPLING,
         # Near the optimum the gradient vanishes, so its unit is the pull of a full contrast.
         lambda fast, slopes: largest_difference(fast, slopes) * curve.area / span,

@@ -21,6 +21,7 @@ def test_finds_a_plain_lesion(sample, method):
     assert (result.mask.dtype, result.mask.shape) == (bool, sample.mask.shape)
     assert result.area == result.mask.sum()
     assert not result.flags
+    assert abs(result.confidence - jaccard(result.mask, sample.mask)) < 0.25
     assert not result.stages
 
 
@@ -37,7 +38,12 @@ def test_copes_with_real_photographs_troubles(name, method):
 def test_a_blank_image_gives_an_empty_mask_and_flags(method, level):
     result = lesionfast.segment(np.full((40, 60, 3), level, np.uint8), method)
     assert result.flags == ("blank", "nothing_found")
-    assert (result.area, result.bbox, result.contour.shape) == (0, None, (0, 2))
+    assert (result.area, result.confidence, result.bbox, result.contour.shape) == (
+        0,
+        0,
+        None,
+        (0, 2),
+    )
     assert not result.mask.any()
 
 

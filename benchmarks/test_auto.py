@@ -1,0 +1,34 @@
+import io
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.unet import INPUT_SHAPE, normalise
+from lesionfast.files.weights import load_weights
+from lesionfast.training.model import UNet
+
+
+@pytest.fixture(scope="module")
+def session():
+    example, file = (torch.zeros(1, 3, *INPUT_SHAPE),), io.BytesIO()
+    torch.onnx.export(
+        UNet(load_weights().arrays).eval(), example, file, input_names=["x"], dynamo=False
+    )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(file.getvalue(), options)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("contender", ["lesionfast", "ONNX Runtime"])
+def test_network(race, session, standard, contender):
+    inputs = normalise(Photo.from_array(standard).resized(INPUT_SHAPE)[0])[None]
+    network = load_weights().network
+    if contender == "lesionfast":
+        logits = race(network.logits, inputs, rounds=201)
+    else:
+        logits = race(session.run, None, {"x": inputs}, rounds=201)[0][0]
+    np.testing.assert_allclose(logits, network.logits(inputs), atol=0.1)

@@ -1,0 +1,106 @@
+"""A small U-Net."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.starts import marked_region
+from lesionfast.blocks.types import Box, Field, Mask
+from lesionfast.files.weights import load_weights, weights_digest
+from lesionfast.methods.base import Finding, Flag, Hints, Method
+from lesionfast.methods.glance import Glance
+from lesionfast.methods.parameters import Range
+
+_SMALL = 0.14  # A lesion that spans less of the image than this gets a closer look.
+_CLOSE_UP = 0.3  # How much of that look it then spans.
+_LEAST_SIDE = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Method):
+    """The network's probabilities, averaged over flips, and outlined at full size.
+
+    Parameters
+    ----------
+    weights
+        A file or folder that `train` made, or None for the shipped weights.
+    flips
+        How many flipped views are averaged. With four, a flipped image gives the flipped mask.
+    threshold
+        The least probability of a lesion pixel.
+    zoom
+        Whether a small lesion gets a second, closer look.
+    """
+
+    accepts: ClassVar[frozenset[str]] = frozenset({"init"})
+
+    weights: str | Path | None = None
+    flips: Annotated[int, Range(1, 4)] = 4
+    threshold: Annotated[float, Range(0.01, 0.99)] = 0.5
+    zoom: bool = True
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"weights": weights_digest(self.weights)}
+
+    def find(self, photo: Photo, hints: Hints) -> Finding:
+        if hints.init is not None:
+            # The network favours one lesion, so show it little but the one that is meant.
+            meant = marked_region(hints.init, photo.shape)
+            return self._look(photo, close_up(meant, _CLOSE_UP), meant)
+        whole = self._look(photo, None, None)
+        if not (self.zoom and (window := close_up(whole.outline, _SMALL))):
+            return whole
+        closer = self._look(photo, window, whole.outline)
+        if not (closer.outline.area and closer.appraisal and whole.appraisal):
+            return whole
+        # Only the whole view can see other lesions.
+        appraisal = closer.appraisal._replace(flags=whole.appraisal.flags)
+        return Finding(closer.outline, (), closer.stages, appraisal)
+
+    def _look(self, photo: Photo, window: Box | None, meant: Outline | None) -> Finding:
+        weights, window = load_weights(self.weights), window or (0, 0, *photo.shape)
+        view = photo.cropped(window)
+        glance = Glance.at(view, weights.network, self.flips)
+        if not glance.inputs.any():
+            return Finding(Outline.empty(photo.shape), (Flag.BLANK,))
+        marked = meant.sampled(glance.valid.shape, window) if meant else None
+        region = self.choose(glance.probability, marked)
+        outline = Outline.from_field(self.field(glance.probability, region), view.shape)
+        return Finding(
+            outline.heaviest_piece().filled().placed(window[:2], photo.shape),
+            stages=lambda: {"probability": glance.probability, "window": window},
+            appraisal=glance.appraise(region, weights.calibration[0]),
+        )
+
+    def choose(self, probability: Field, meant: Mask | None = None) -> Mask:
+        """The largest likely piece, or the one nearest to what is meant, with its holes filled."""
+        likely = Outline.from_mask(probability > self.threshold)
+        if meant is None or not meant.any():
+            return likely.heaviest_piece().filled().to_mask()
+        return likely.piece_nearest(meant).filled().to_mask()
+
+    def field(self, probability: Field, region: Mask) -> Field:
+        """Log odds above the threshold, which interpolate more evenly than probabilities do."""
+        clipped = probability.clip(1e-3, 1 - 1e-3)
+        odds = np.abs(np.log(clipped / (1 - clipped) * np.float32(1 / self.threshold - 1)))
+        return np.asarray(np.where(region, odds, -odds))
+
+
+def close_up(lesion: Outline, largest_span: float) -> Box | None:
+    """A window round a lesion, shaped like the image; None if the lesion is large enough."""
+    if lesion.bbox is None:
+        return None
+    (first, last), shape = np.reshape(lesion.bbox, (2, 2)), np.array(lesion.shape)
+    span = ((last - first) / shape).max()
+    share = max(span / _CLOSE_UP, _LEAST_SIDE / shape.max())
+    if span >= largest_span or share >= 1:
+        return None
+    size = np.ceil(share * shape).astype(int)
+    size += (size + first + last) % 2 * (size < shape)  # So that it centres exactly.
+    corner = ((first + last - size) // 2).clip(0, shape - size)
+    top, left, bottom, right = map(int, (*corner, *(corner + size)))
+    return top, left, bottom, right

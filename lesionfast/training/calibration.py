@@ -1,0 +1,51 @@
+"""Fitting the confidence to images that the network has not seen."""
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from lesionfast.blocks.inference import Network
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.types import Field, Mask
+from lesionfast.files.weights import CALIBRATION_SHAPE
+from lesionfast.methods.auto import Auto
+from lesionfast.methods.base import Hints
+from lesionfast.methods.glance import Glance
+from lesionfast.methods.threshold import Threshold
+from lesionfast.training.augment import distort, undistorted
+
+_MOST_IMAGES = 500
+
+
+def calibrate(network: Network, pixels: NDArray[np.uint8], seed: int) -> Field:
+    """Each image counts as it is, and once distorted, which supplies failures to learn from."""
+    pixels, auto = pixels[:_MOST_IMAGES], Auto()
+    own, others = (
+        list[tuple[NDArray[np.float64], float]](),
+        list[tuple[NDArray[np.float64], float]](),
+    )
+    for images, masks in (undistorted(pixels), distort(pixels, np.random.default_rng(seed))):
+        for planes, truth in zip(images, masks[:, 0].numpy() > 0.5, strict=True):
+            photo = Photo.from_array(planes, channel_axis=0)
+            thorough, quick = (Glance.at(photo, network, flips) for flips in (auto.flips, 1))
+            found = [(own, thorough, auto.choose(thorough.probability))]
+            for method in (Threshold(), Threshold.paper()):
+                found.append((others, quick, method.find(photo, Hints()).outline.to_mask()))
+            for examples, glance, mask in found:
+                if mask.any():
+                    examples.append((glance.cues(mask), _jaccard(mask, truth)))
+    return np.array([_fit(own), _fit(others)], np.float32)
+
+
+def _jaccard(mask: Mask, truth: Mask) -> float:
+    return float(np.count_nonzero(mask & truth) / np.count_nonzero(mask | truth))
+
+
+def _fit(examples: list[tuple[NDArray[np.float64], float]]) -> NDArray[np.float64]:
+    """A logistic regression on shares: each example is a success and a failure, by its Jaccard."""
+    if not examples:
+        return np.zeros(CALIBRATION_SHAPE[1])
+    cues, scores = map(np.array, zip(*examples, strict=True))
+    outcomes, weights = np.repeat([1, 0], scores.size), np.append(scores, 1 - scores) + 1e-3
+    model = LogisticRegression(max_iter=1000).fit(np.tile(cues[:, 1:], (2, 1)), outcomes, weights)
+    return np.append(model.intercept_, model.coef_[0])

@@ -1,0 +1,45 @@
+"""The network of `blocks.unet` as a PyTorch module."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+from torch.nn import functional
+
+from lesionfast.blocks.unet import CEILING, HEAD, LAYERS, NORM_EPSILON, parameter_shapes
+
+
+class UNet(nn.Module):
+    """(n, 3, height, width) normalised images to (n, 1, height, width) logits."""
+
+    def __init__(self, arrays: Mapping[str, NDArray[np.float32]] | None = None) -> None:
+        super().__init__()
+        inputs = 3
+        for layer in LAYERS:
+            block = nn.Sequential()
+            geometry = layer.size, layer.stride, layer.size // 2
+            block.add_module(
+                "conv", nn.Conv2d(inputs, layer.channels, *geometry, bias=layer is HEAD)
+            )
+            if layer is not HEAD:
+                block.add_module("norm", nn.BatchNorm2d(layer.channels, NORM_EPSILON))
+            self.add_module(layer.name, block)
+            inputs = layer.channels
+        if arrays:
+            tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+            self.load_state_dict(self.state_dict() | tensors)
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        outputs: dict[str, torch.Tensor] = {}
+        for layer in LAYERS[:-1]:
+            maps = self.get_submodule(layer.name)(maps)
+            if layer.skip:
+                maps = functional.interpolate(maps, scale_factor=2) + outputs[layer.skip]
+            outputs[layer.name] = maps = functional.hardtanh(maps, 0, CEILING, inplace=True)
+        return functional.pixel_shuffle(self.get_submodule(HEAD.name)(maps), 2)
+
+    def arrays(self) -> dict[str, NDArray[np.float32]]:
+        state = self.state_dict()
+        return {name: state[name].cpu().contiguous().numpy() for name in parameter_shapes()}

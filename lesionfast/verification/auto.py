@@ -1,0 +1,40 @@
+"""The network. Where it zooms and which piece it keeps are choices, so they are shared."""
+
+import numpy as np
+
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.types import Mask
+from lesionfast.blocks.unet import LAYERS, input_shape, normalise
+from lesionfast.files.weights import load_weights
+from lesionfast.methods.auto import Auto
+from lesionfast.methods.base import Hints
+from lesionfast.methods.glance import Glance
+from lesionfast.reference import network as slow
+from lesionfast.verification.bench import SINGLE, Bench
+from lesionfast.verification.photographs import check_largest_blob, check_resize, check_stretch
+
+#: In probability. Each of 19 layers rounds to 1/1024, and the next ones may amplify that.
+FIXED_POINT = 0.02
+
+
+def check(bench: Bench, method: Auto, photo: Photo) -> Mask:
+    mask, weights = np.zeros(photo.shape, bool), load_weights(method.weights)
+    if not (window := method.find(photo, Hints()).stages().get("window")):
+        return mask
+    view = photo.cropped(window)
+    planes, valid = check_resize(bench, view, input_shape(view.shape))
+    image = bench.twins("normalisation", normalise, slow.normalise, planes, valid, tolerance=SINGLE)
+    probability = bench.compare(
+        "network",
+        lambda: (
+            Glance.of(image.astype(np.float32), valid, weights.network, method.flips).probability
+        ),
+        lambda: slow.probability(LAYERS, weights.arrays, image, method.flips) * valid,
+        FIXED_POINT,
+    ).astype(np.float32)
+    stretched = check_stretch(
+        bench, method.field(probability, method.choose(probability)), view.shape
+    )
+    top, left, bottom, right = window
+    mask[top:bottom, left:right] = check_largest_blob(bench, stretched)
+    return mask

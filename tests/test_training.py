@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import lesionfast
+from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.unet import INPUT_SHAPE, normalise
+from lesionfast.files.weights import load_weights
+from lesionfast.methods.glance import sigmoid
+from lesionfast.samples import SAMPLES, draw_lesion
+from lesionfast.verification.auto import FIXED_POINT
+from tests.helpers import jaccard
+
+torch = pytest.importorskip("torch")
+training = pytest.importorskip("lesionfast.training")
+
+
+def test_our_probabilities_are_pytorch_s():
+    weights = load_weights()
+    photos = (
+        Photo.from_array(draw_lesion(0, (150, 200), **traits).image) for traits in SAMPLES.values()
+    )
+    inputs = np.stack([normalise(photo.resized(INPUT_SHAPE)[0]) for photo in photos])
+    with torch.no_grad():
+        expected = (
+            training.model.UNet(weights.arrays).eval()(torch.tensor(inputs)).sigmoid()[:, 0].numpy()
+        )
+    ours = sigmoid(weights.network.logits(inputs))
+    assert abs(ours - expected).max() < FIXED_POINT
+    assert jaccard(ours > 0.5, expected > 0.5) > 0.99
+
+
+def test_fine_tuning_learns_another_way_to_draw(run, tmp_path):
+    for name in ("images", "masks"):
+        (tmp_path / name).mkdir()
+    for seed in range(12):
+        image = draw_lesion(seed, (96, 128), radius=0.3).image
+        Image.fromarray(image).save(tmp_path / f"images/{seed}.png")
+        Image.fromarray(draw_lesion(seed, (96, 128), radius=0.2).mask).save(
+            tmp_path / f"masks/{seed}_lesion.png"
+        )
+    settings = "--set", "epochs=12", "--set", "batch_size=4", "--set", "augment=false"
+    done = run(
+        "train", tmp_path / "images", tmp_path / "masks", "-o", tmp_path / "model", *settings
+    )
+    assert (done.exit_code, "epoch 12/12" in done.stdout) == (0, True)
+    image, truth = (
+        draw_lesion(99, (96, 128), radius=0.3).image,
+        draw_lesion(99, (96, 128), radius=0.2).mask,
+    )
+    tuned = lesionfast.segment(image, lesionfast.Auto(weights=tmp_path / "model"))
+    assert jaccard(tuned.mask, truth) > jaccard(lesionfast.segment(image).mask, truth) + 0.15
+
+
+def test_a_resumed_training_equals_an_unbroken_one(photos, tmp_path):
+    def train(name, epochs=3, **options):
+        recipe = training.Recipe(epochs=epochs)
+        return training.train(
+            photos, tmp_path / "truth", tmp_path / name, recipe, start=None, **options
+        )
+
+    def interrupt(epoch):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train("broken", on_epoch=interrupt)
+    epochs = []
+    resumed, unbroken = (
+        load_weights(train("broken", on_epoch=epochs.append)),
+        load_weights(train("whole")),
+    )
+    assert [epoch.number for epoch in epochs] == [2, 3]
+    assert all(
+        np.array_equal(resumed.arrays[name], array) for name, array in unbroken.arrays.items()
+    )
+    with pytest.raises(lesionfast.FolderError, match="differs in epochs"):
+        train("whole", epochs=4)
+
+
+def test_pairs_are_checked_before_the_first_step(run, photos, tmp_path):
+    (tmp_path / "truth/ISIC_0000000_segmentation.png").unlink()
+    Image.new("L", (5, 5)).save(tmp_path / "truth/ISIC_0000001_segmentation.png")
+    (photos / "ISIC_0000002.jpg").write_bytes(b"")
+    done = run("train", photos, tmp_path / "truth", "-o", tmp_path / "model")
+    assert done.exit_code == 2
+    assert all(cause in done.stderr for cause in ("has no truth file", "(5, 5)", "not a JPEG"))
+    assert not (tmp_path / "model").exists()
