@@ -83,10 +83,27 @@ class Outline:
         top, left, bottom, right = window or (0, 0, *self.shape)
         rows = top + (2 * np.arange(shape[0]) + 1) * (bottom - top) // (2 * shape[0])
         columns = left + (2 * np.arange(shape[1]) + 1) * (right - left) // (2 * shape[1])
-        ends = (self.runs[:, :1].astype(np.int64) * self.shape[1] + self.runs[:, 1:]).ravel()
-        return np.asarray(
-            np.searchsorted(ends, rows[:, None] * self.shape[1] + columns, "right") & 1, bool
-        )
+        places = rows[:, None] * self.shape[1] + columns
+        return np.asarray(np.searchsorted(self._ends(), places, "right") & 1, bool)
+
+    def touched(self, shape: Shape, window: Box) -> Mask:
+        """`sampled`, and also wherever a run begins, so that no small mark is lost."""
+        mask, (first, last) = self.sampled(shape, window), np.reshape(window, (2, 2))
+        starts = self.runs[
+            ((first <= self.runs[:, :2]) & (self.runs[:, :2] < last)).all(axis=1), :2
+        ]
+        mask[*((starts - first) * shape // (last - first)).T] = True
+        return mask
+
+    def overlap(self, other: Self) -> int:
+        """The number of pixels in both outlines, which must have one shape."""
+        ends = np.sort(np.concatenate([self._ends(), other._ends()]))
+        either_alone = int(ends[1::2].sum() - ends[::2].sum())
+        return (self.area + other.area - either_alone) // 2
+
+    def _ends(self) -> NDArray[np.int64]:
+        """The runs' starts and stops, as indices into the flat image."""
+        return np.ravel(self.runs[:, :1].astype(np.int64) * self.shape[1] + self.runs[:, 1:])
 
     def placed(self, corner: tuple[int, int], shape: Shape) -> Self:
         """This outline within a larger image."""

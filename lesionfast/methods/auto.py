@@ -47,12 +47,13 @@ class Auto(Method):
         return super().identity() | {"weights": weights_digest(self.weights)}
 
     def find(self, photo: Photo, hints: Hints) -> Finding:
-        if hints.init is not None:
+        meant = None if hints.init is None else marked_region(hints.init, photo.shape)
+        whole = self._look(photo, None, meant)
+        if meant and not whole.outline.overlap(meant):
             # The network favours one lesion, so show it little but the one that is meant.
-            meant = marked_region(hints.init, photo.shape)
-            return self._look(photo, close_up(meant, _CLOSE_UP), meant)
-        whole = self._look(photo, None, None)
-        if not (self.zoom and (window := close_up(whole.outline, _SMALL))):
+            return self._look(photo, close_up(meant, least_share=0.4), meant)
+        window = close_up(whole.outline)
+        if not (self.zoom and window and _span(whole.outline) < _SMALL):
             return whole
         closer = self._look(photo, window, whole.outline)
         if not (closer.outline.area and closer.appraisal and whole.appraisal):
@@ -67,7 +68,7 @@ class Auto(Method):
         glance = Glance.at(view, weights.network, self.flips)
         if not glance.inputs.any():
             return Finding(Outline.empty(photo.shape), (Flag.BLANK,))
-        marked = meant.sampled(glance.valid.shape, window) if meant else None
+        marked = meant.touched(glance.valid.shape, window) if meant else None
         region = self.choose(glance.probability, marked)
         outline = Outline.from_field(self.field(glance.probability, region), view.shape)
         return Finding(
@@ -90,15 +91,17 @@ class Auto(Method):
         return np.asarray(np.where(region, odds, -odds))
 
 
-def close_up(lesion: Outline, largest_span: float) -> Box | None:
-    """A window round a lesion, shaped like the image; None if the lesion is large enough."""
-    if lesion.bbox is None:
+def _span(lesion: Outline) -> float:
+    top, left, bottom, right = lesion.bbox or (0, 0, 0, 0)
+    return max((bottom - top) / lesion.shape[0], (right - left) / lesion.shape[1])
+
+
+def close_up(lesion: Outline, least_share: float = 0) -> Box | None:
+    """A window round a lesion, shaped like the image; None if it would be no smaller."""
+    share = max(_span(lesion) / _CLOSE_UP, _LEAST_SIDE / max(lesion.shape), least_share)
+    if lesion.bbox is None or share >= 1:
         return None
     (first, last), shape = np.reshape(lesion.bbox, (2, 2)), np.array(lesion.shape)
-    span = ((last - first) / shape).max()
-    share = max(span / _CLOSE_UP, _LEAST_SIDE / shape.max())
-    if span >= largest_span or share >= 1:
-        return None
     size = np.ceil(share * shape).astype(int)
     size += (size + first + last) % 2 * (size < shape)  # So that it centres exactly.
     corner = ((first + last - size) // 2).clip(0, shape - size)

@@ -14,6 +14,8 @@ def test_runs_hold_the_mask(random):
     assert np.array_equal(outline.to_mask(), mask)
     assert np.array_equal(outline.to_bits(), np.packbits(mask, axis=1))
     assert outline.area == mask.sum()
+    assert outline.overlap(Outline.from_mask(mask[::-1])) == (mask & mask[::-1]).sum()
+    assert np.array_equal(outline.sampled(np.multiply(mask.shape, 2))[::2, 1::2], mask)
     assert outline.bbox == measure.regionprops(mask.astype(int))[0].bbox
 
 
