@@ -1,3 +1,6 @@
+from .adapters.estimator import LesionSegmenter as LesionSegmenter
+from .adapters.transform import CropToLesion as CropToLesion
+from .batch.run import segment_files as segment_files
 from .batch.stream import Item as Item
 from .batch.stream import segment_many as segment_many
 from .blocks.banks import circular_harmonics as circular_harmonics

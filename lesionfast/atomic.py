@@ -4,18 +4,16 @@ import contextlib
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 
 @contextlib.contextmanager
-def open_atomic(
-    path: Path, mode: str = "xb", scratch: Path | None = None, **options: Any
-) -> Iterator[IO[Any]]:
+def open_atomic(path: Path, scratch: Path | None = None) -> Iterator[IO[bytes]]:
     """A new file in `scratch`, or beside `path`, that replaces `path` once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = (scratch or path.parent) / f".{secrets.token_hex(8)}.partial"
     try:
-        with partial.open(mode, **options) as file:
+        with partial.open("xb") as file:
             yield file
         partial.replace(path)
     except BaseException:
@@ -23,6 +21,6 @@ def open_atomic(
         raise
 
 
-def write_atomic(path: Path, data: bytes, scratch: Path | None = None) -> None:
-    with open_atomic(path, scratch=scratch) as file:
+def write_atomic(path: Path, data: bytes) -> None:
+    with open_atomic(path) as file:
         file.write(data)

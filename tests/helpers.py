@@ -3,10 +3,13 @@ import io
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
+
+from lesionfast.samples import draw_lesion
 
 
 def jaccard(one, other):
@@ -48,3 +51,28 @@ def python(code, *arguments, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def masks_in(folder):
+    files = (path for path in (folder / "masks").rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def many_photos(folder, count, shape=(96, 128)):
+    folder.mkdir(parents=True, exist_ok=True)
+    jpegs = [encoded(draw_lesion(seed, shape).image, "JPEG") for seed in range(min(count, 7))]
+    for index in range(count):
+        (folder / f"ISIC_{index:07}.jpg").write_bytes(jpegs[index % len(jpegs)])
+    return folder
+
+
+def start(*words, **options):
+    """The command as a process of its own."""
+    return subprocess.Popen([sys.executable, "-m", "lesionfast", *map(str, words)], **options)
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)

@@ -11,6 +11,7 @@ from tests.helpers import python
 ROOT = Path(__file__).parent.parent
 LAYERS = [
     "errors",
+    "extras",
     "atomic",
     "reference",
     "blocks",
@@ -20,6 +21,7 @@ LAYERS = [
     "segmentation",
     "batch",
     "evaluation",
+    "adapters",
     "verification",
     "training",
     "cli",
@@ -75,7 +77,8 @@ def test_help_lists_the_methods_with_the_default_first():
 def test_importing_compiles_nothing():
     code = """
 import lesionfast
+import sys
 from lesionfast_kernels.compiler import KERNELS
 [getattr(lesionfast, name) for name in lesionfast.__all__]
-print(len(KERNELS) > 0, any("compiled" in vars(kernel) for kernel in KERNELS))"""
+print(len(KERNELS) > 0, "numba" in sys.modules)"""
     assert python(code) == "True False"

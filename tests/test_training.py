@@ -83,5 +83,5 @@ def test_pairs_are_checked_before_the_first_step(run, photos, tmp_path):
     (photos / "ISIC_0000002.jpg").write_bytes(b"")
     done = run("train", photos, tmp_path / "truth", "-o", tmp_path / "model")
     assert done.exit_code == 2
-    assert all(cause in done.stderr for cause in ("has no truth file", "(5, 5)", "not a JPEG"))
+    assert all(cause in done.stderr for cause in ("has no truth file", "(5, 5)", "is empty"))
     assert not (tmp_path / "model").exists()

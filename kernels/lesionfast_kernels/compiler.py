@@ -1,16 +1,14 @@
-"""The one place that configures Numba."""
+"""The one place that configures Numba. Numba is imported only when a kernel first runs."""
 
 import functools
+import importlib
 import typing
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core.compiler_lock import global_compiler_lock
 
 from lesionfast_kernels.arrays import WRITABLE
-from lesionfast_kernels.cache import attach_cache
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -23,19 +21,34 @@ _OPTIONS = {
     "fastmath": {"reassoc", "contract", "nsz"},
     "no_cfunc_wrapper": True,
 }
-_SCALARS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
 
 #: Every kernel of the modules imported so far.
 KERNELS: list["Kernel[..., Any]"] = []
 
 #: Wrap an index in this to spare Numba's test for a negative one, which stops vectorisation.
-at = cast(Callable[[Any], int], numba.uintp)
+at = cast(Callable[[Any], int], np.uintp)
 
 
-class Kernel(Generic[_Parameters, _Result]):
+class _Deferred:
+    """Stands in, within kernels, for something of Numba's that is made when they compile."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = functools.cache(make)
+
+    @property
+    def _numba_type_(self) -> Any:
+        from numba.core.registry import cpu_target
+
+        made = self._make()
+        cpu_target.typing_context.refresh()
+        return cpu_target.typing_context.resolve_value_type(made)
+
+
+class Kernel(_Deferred, Generic[_Parameters, _Result]):
     """A function that is compiled on its first call, for the one signature that it declares."""
 
     def __init__(self, function: Callable[_Parameters, _Result], element: str = "") -> None:
+        super().__init__(lambda: self.compiled)
         functools.update_wrapper(self, function)
         self.function, self.element = function, element
         KERNELS.append(self)
@@ -51,17 +64,17 @@ class Kernel(Generic[_Parameters, _Result]):
     @functools.cached_property
     def compiled(self) -> Callable[_Parameters, _Result]:
         """The machine code, loaded from the cache or compiled now."""
+        import numba
+        from numba.core.compiler_lock import global_compiler_lock
+
+        from lesionfast_kernels.cache import attach_cache
+
         with global_compiler_lock:  # Threads that arrive together compile once, and load the rest.
             dispatcher = numba.njit(**_OPTIONS)(self.function)
             attach_cache(dispatcher, self.element)
             dispatcher.compile(self.signature)
             dispatcher.disable_compile()
         return cast(Callable[_Parameters, _Result], dispatcher)
-
-    @property
-    def _numba_type_(self) -> Any:
-        """Lets one kernel call another."""
-        return numba.typeof(self.compiled)
 
     def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         return self.compiled(*args, **kwargs)
@@ -85,16 +98,28 @@ def inline(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _R
     It counts no references, so it may slice arrays for free, but must not allocate or return one.
     """
     options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    return cast(Callable[_Parameters, _Result], numba.njit(**options)(function))
+    deferred = _Deferred(lambda: importlib.import_module("numba").njit(**options)(function))
+    return cast(Callable[_Parameters, _Result], deferred)
+
+
+def instruction(name: str) -> Any:
+    """One of the code generators in `lowering`, to be called within kernels."""
+
+    def make() -> Any:
+        from numba.extending import intrinsic
+
+        return intrinsic(getattr(importlib.import_module("lesionfast_kernels.lowering"), name))
+
+    return _Deferred(make)
 
 
 def _numba_type(hint: Any, open_element: str) -> Any:
-    if hint in _SCALARS:
-        return _SCALARS[hint]
+    import numba
+
+    if hint in (bool, int, float):
+        return numba.typeof(hint())
     array, dimensions, *marks = typing.get_args(hint)
     element = typing.get_args(array)[-1]
     (scalar,) = typing.get_args(element) or (element,)
-    scalar = np.dtype(open_element if scalar is Any else scalar)
-    return numba.types.Array(
-        numba.from_dtype(scalar), dimensions, "C", readonly=WRITABLE not in marks
-    )
+    scalar = numba.from_dtype(np.dtype(open_element if scalar is Any else scalar))
+    return numba.types.Array(scalar, dimensions, "C", readonly=WRITABLE not in marks)

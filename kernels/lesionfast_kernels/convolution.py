@@ -9,7 +9,7 @@ import numpy as np
 
 from lesionfast_kernels.arrays import Floats1, Floats2, Floats3, Ints1, Ints2, Longs2, Out, Shorts1
 from lesionfast_kernels.compiler import at, kernel
-from lesionfast_kernels.lanes import LANES, add_products, finish, load
+from lesionfast_kernels.intrinsics import LANES, add_products, finish, load
 
 #: Output pixels whose sums are in registers together.
 TILE = 8

@@ -1,98 +1,167 @@
-"""A run's output folder: its layout, its settings and its journal."""
+"""A run's output folder: its layout, its settings, who may write to it, and its exports."""
 
 import contextlib
 import json
-import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import lesionfast
-from lesionfast.atomic import write_atomic
-from lesionfast.batch.records import COLUMNS, Record
+from lesionfast.batch.journal import Records
+from lesionfast.batch.records import COLUMNS
 from lesionfast.errors import FolderError
-from lesionfast.files.tables import write_table
-from lesionfast.methods.base import Method
+from lesionfast.files import storage
+from lesionfast.files.coco import write_coco
+from lesionfast.files.tables import write_rows
 
 FORMAT = 1
-OUTPUTS = ("masks", "overlays")
+OUTPUT_FOLDERS = ("masks", "overlays", "crops")
+_EXPORTS = ("manifest.csv", "coco.json")
+PRIVATE = ".lesionfast"
+ANNOTATIONS = f"{PRIVATE}/annotations"
 
 
 @dataclass(frozen=True)
 class RunFolder:
-    path: Path
+    #: An absolute path or a URL.
+    root: str
 
-    @property
-    def private(self) -> Path:
-        return self.path / ".lesionfast"
+    def __truediv__(self, name: str) -> str:
+        return f"{self.root}/{name}"
 
     @property
     def is_run(self) -> bool:
-        return (self.private / "run.json").is_file()
+        return storage.stamp(self / f"{PRIVATE}/run.json") is not None
 
     @property
-    def own_folders(self) -> list[Path]:
-        return [self.path / name for name in OUTPUTS]
+    def journals(self) -> str:
+        return self / f"{PRIVATE}/journals"
 
-    def claim(self, method: Method, overwrite: bool) -> None:
-        """Make the folder ours, or check that it is and that it holds masks of these settings."""
-        settings = method.identity()
-        if not self.is_run:
-            self._refuse_foreign_files()
-        elif overwrite:
-            (self.private / "journal.jsonl").unlink(missing_ok=True)
-            for folder in filter(Path.exists, self.own_folders):
-                shutil.rmtree(folder)
-        elif (before := self._description()["settings"]) != settings:
-            changes = ", ".join(
-                f"{name} was {before.get(name)} and is now {settings.get(name)}"
-                for name in settings | before
-                if before.get(name) != settings.get(name)
-            )
-            raise FolderError(
-                f"{self.path} holds masks made with other parameters: {changes}. "
-                "Choose another folder, or pass --overwrite"
-            )
-        description = {"format": FORMAT, "version": lesionfast.__version__, "settings": settings}
-        write_atomic(self.private / "run.json", json.dumps(description, indent=2).encode())
+    def records(self) -> Records:
+        self._settings()
+        return Records(self.journals)
 
     def write(self, name: str, data: bytes) -> None:
-        write_atomic(self.path / name, data, scratch=self.private)
+        storage.write(self / name, data, self / PRIVATE)
 
     @contextlib.contextmanager
-    def journal(self) -> Iterator[Callable[[Record], object]]:
-        """A function that appends a record. The manifest is written when the block ends."""
+    def claim(self, settings: dict[str, Any], shard: str, overwrite: bool) -> Iterator[None]:
+        """Hold the folder for one shard, once it is ours and has no masks of other settings."""
+        if not self.is_run:
+            self._refuse_foreign_files()
+        with contextlib.ExitStack() as held:
+            with self._lock("folder", wait=True):
+                is_alone = self._is_idle()
+                held.enter_context(self._lock(f"shard-{shard}"))
+                if (before := self._settings() if self.is_run else settings) != settings:
+                    self._discard(before, settings, overwrite, is_alone)
+                if not self.is_run or before != settings:
+                    description = {
+                        "format": FORMAT,
+                        "version": lesionfast.__version__,
+                        "settings": settings,
+                    }
+                    self.write(f"{PRIVATE}/run.json", json.dumps(description, indent=2).encode())
+                for partial in Path(self / PRIVATE).glob(".*.partial") if is_alone else ():
+                    partial.unlink(missing_ok=True)
+            yield
+
+    def export(self, coco: bool) -> None:
+        """Write the manifest of all shards, and their COCO file if it is wanted or there."""
+        with self._lock("folder", wait=True):
+            records = self.records()
+            with storage.creating(self / "manifest.csv", self / PRIVATE) as file:
+                write_rows(file, COLUMNS, map(vars, records.values()))
+            if coco:
+                with storage.creating(self / "coco.json", self / PRIVATE) as file:
+                    write_coco(file, _coco_images(records), self._coco_annotations(records))
+
+    def _coco_annotations(self, records: Records) -> Iterator[Any]:
+        for number, record in enumerate(records.values(), 1):
+            for name in record.outputs:
+                if name.startswith(ANNOTATIONS) and record.area:
+                    identity = {"id": number, "image_id": number, "score": record.confidence}
+                    yield identity | json.loads(storage.read(self / name))
+
+    def _settings(self) -> Any:
+        name = self / f"{PRIVATE}/run.json"
         try:
-            with (self.private / "journal.jsonl").open("ab", buffering=0) as file:
-                # Each line begins with its newline, so that a torn one spoils no other.
-                yield lambda record: file.write(b"\n" + json.dumps(record.row()).encode())
-        finally:
-            write_table(self.path / "manifest.csv", COLUMNS, map(Record.row, self.records()))
+            description = json.loads(storage.read(name))
+            if description["format"] <= FORMAT:
+                return dict(description["settings"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise FolderError(f"{name} is damaged; choose another output folder") from error
+        raise FolderError(f"{self.root} was written by a newer lesionfast; please upgrade")
 
-    def records(self) -> list[Record]:
-        """The latest record of each image, by name."""
-        self._description()
-        latest = {}
-        with (
-            contextlib.suppress(FileNotFoundError),
-            (self.private / "journal.jsonl").open("rb") as file,
+    def _discard(
+        self, before: dict[str, Any], now: dict[str, Any], overwrite: bool, is_alone: bool
+    ) -> None:
+        names = ["method"] if before.get("method") != now["method"] else now | before
+        changes = ", ".join(
+            f"{name} was {before.get(name)} and is now {now.get(name)}"
+            for name in names
+            if before.get(name) != now.get(name)
+        )
+        if not overwrite:
+            raise FolderError(
+                f"{self.root} holds masks made with other parameters: {changes}. "
+                "Choose another folder, or pass --overwrite"
+            )
+        if not is_alone:
+            raise FolderError(f"another run is writing to {self.root}")
+        # Only what the journals list is ours to delete. They go last, in case of a kill.
+        for name in (
+            *_EXPORTS,
+            *(name for each in self.records().values() for name in each.outputs),
         ):
-            for line in file:
-                with contextlib.suppress(ValueError):
-                    record = Record(**json.loads(line))
-                    latest[record.image] = record
-        return [latest[image] for image in sorted(latest)]
-
-    def _description(self) -> Any:
-        description = json.loads((self.private / "run.json").read_bytes())
-        if description["format"] > FORMAT:
-            raise FolderError(f"{self.path} was written by a newer lesionfast; please upgrade")
-        return description
+            storage.remove(self / name)
+        for name, _ in list(storage.walk(self.journals)):
+            storage.remove(name)
 
     def _refuse_foreign_files(self) -> None:
-        for path in (*self.own_folders, self.path / "manifest.csv"):
-            if path.is_file() or (path.is_dir() and any(path.iterdir())):
+        for name in (*OUTPUT_FOLDERS, *_EXPORTS):
+            there = (
+                any(storage.walk(self / name))
+                if storage.is_folder(self / name)
+                else storage.stamp(self / name)
+            )
+            if there and not self.is_run:  # Another shard may have begun since the first look.
                 raise FolderError(
-                    f"{path} exists and lesionfast did not make it; choose another output folder"
+                    f"{self / name} exists and lesionfast did not make it; "
+                    "choose another output folder"
                 )
+
+    def _is_idle(self) -> bool:
+        try:
+            for path in Path(self / PRIVATE).glob("shard-*.lock"):
+                with self._lock(path.stem):
+                    continue
+        except FolderError:
+            return False
+        return True
+
+    @contextlib.contextmanager
+    def _lock(self, name: str, *, wait: bool = False) -> Iterator[None]:
+        """The system frees it when its process dies. Object stores have no locks."""
+        if storage.is_url(self.root):
+            yield
+            return
+        import filelock
+
+        try:
+            with filelock.FileLock(self / f"{PRIVATE}/{name}.lock", timeout=-1 if wait else 0):
+                yield
+        except filelock.Timeout as error:
+            raise FolderError(f"another run is writing to {self.root}") from error
+
+
+def _coco_images(records: Records) -> Iterator[Any]:
+    for number, each in enumerate(records.values(), 1):
+        if any(name.startswith(ANNOTATIONS) for name in each.outputs):
+            yield {
+                "id": number,
+                "file_name": each.image,
+                "width": each.width,
+                "height": each.height,
+            }

@@ -1,62 +1,151 @@
-"""Which photographs a run takes, and what their outputs are called."""
+"""Which photographs a run takes."""
 
-import hashlib
+import glob
 import os
 import posixpath
-import unicodedata
+import re
 from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lesionfast.batch.folder import OUTPUT_FOLDERS, RunFolder
 from lesionfast.errors import FolderError
-from lesionfast.files.walking import is_image_name, walk_files
+from lesionfast.files import storage
+from lesionfast.files.names import folded_stem, is_hidden, is_image_name
+from lesionfast.files.storage import Stamp
+
+_Listing = Iterable[tuple[str, Stamp | None]]
+
+_NEVER_A_PHOTOGRAPH = re.compile(r".+_(segmentation|superpixels|attribute_\w+)")
+# These could be a photograph's name too, so they count only beside the image that they describe.
+_COMPANION = re.compile(r"(.+)_(lesion|mask|gt|contour|r\d+_label\d+)")
+_MASK_FOLDER = re.compile(r"/(masks?|labels?|gt|[^/]*truth)/", re.IGNORECASE)
+_IN_RUN_OUTPUTS = re.compile(f"/(?:{'|'.join(OUTPUT_FOLDERS)})/")
 
 
 class Input(NamedTuple):
-    #: The absolute path.
     source: str
-    #: The path below the inputs' common root, with forward slashes.
+    #: The path below the inputs' common root.
     image: str
-    #: What the names of its outputs begin with.
-    stem: str
+    stamp: Stamp | None
 
 
-def find_inputs(paths: Iterable[Path], own_folders: Iterable[Path]) -> list[Input]:
-    """The named files and the images under the named folders, apart from the run's own outputs."""
-    skip = frozenset(os.path.realpath(folder) for folder in own_folders)
-    sources, roots = set[str](), []
-    for path in (Path(os.path.abspath(path)) for path in paths):  # noqa: PTH100 - keeps links
-        if any(path.resolve().is_relative_to(folder) for folder in skip):
-            raise FolderError(f"{path} is among this run's outputs; choose another output folder")
-        if path.is_dir():
-            sources.update(filter(is_image_name, walk_files(path, skip)))
-        else:
-            sources.add(str(path))
-        roots.append(path if path.is_dir() else path.parent)
-    if not sources:
-        raise FolderError("found no JPEG, PNG, TIFF, BMP or WebP files")
-    root, ordered = os.path.commonpath(roots), sorted(sources)
-    images = [Path(source).relative_to(root).as_posix() for source in ordered]
-    return list(map(Input, ordered, images, distinct_stems(images)))
+@dataclass
+class Inputs:
+    """Collects photographs from files, folders, globs, archives, lists and URLs."""
 
+    column: str | None = None
+    #: How many files were passed over, by reason.
+    skipped: Counter[str] = field(default_factory=Counter)
+    _stamps: dict[str, Stamp | None] = field(default_factory=dict)
+    _roots: set[str] = field(default_factory=set)
+    _runs: dict[str, bool] = field(default_factory=dict)
 
-def folded(name: str) -> str:
-    """One spelling for names that some file system, or some person, takes for the same."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def distinct_stems(images: list[str]) -> list[str]:
-    """Each name without its suffix; if that clashes, with it; if that clashes too, with a hash."""
-    stems = [posixpath.splitext(image)[0] for image in images]
-    for lengthen in (str, _with_hash):
-        uses = Counter(map(folded, stems))
-        stems = [
-            stem if uses[folded(stem)] == 1 else lengthen(image)
-            for stem, image in zip(stems, images, strict=True)
+    def find(self, names: Iterable[str | os.PathLike[str]]) -> list[Input]:
+        for name in map(storage.absolute, names):
+            self._add(name)
+        if not self._stamps:
+            reasons = "".join(f"; skipped {count}: {why}" for why, count in self.skipped.items())
+            raise FolderError(f"found no photographs{reasons}")
+        root = posixpath.commonpath([f"/{_as_path(root)}" for root in self._roots]).strip("/")
+        stamps, self._stamps = self._stamps, {}
+        return [
+            Input(source, _as_path(source)[len(root) :].lstrip("/"), stamps[source])
+            for source in sorted(stamps)
         ]
-    return stems
+
+    def _add(self, name: str) -> None:
+        suffix, stamp = posixpath.splitext(name)[1].lower(), storage.stamp(name)
+        if self._is_output(f"{name}/"):
+            raise FolderError(f"{name} is among a run's outputs; choose another output folder")
+        if storage.is_folder(name):
+            self._search(storage.walk(name), name)
+        elif stamp is None and glob.has_magic(name):
+            root = posixpath.dirname(re.split(r"[*?[]", name)[0])
+            self._search(self._expand(name), root)
+        elif stamp is None:
+            raise FolderError(f"{name} does not exist")
+        elif suffix == ".zip":
+            self._search(storage.members(name), name)
+        elif suffix in (".csv", ".tsv", ".txt"):
+            from lesionfast.files.lists import read_list
+
+            listed, others = read_list(name, self.column)
+            self.skipped += Counter({"list rows without an image": others})
+            self._take((each, storage.stamp(each)) for each in listed)
+        else:
+            self._take([(name, stamp)])
+
+    def _expand(self, pattern: str) -> _Listing:
+        for name in storage.matches(pattern):
+            if storage.is_folder(name):
+                yield from storage.walk(name)
+            else:
+                yield from (
+                    storage.members(name)
+                    if name.lower().endswith(".zip")
+                    else [(name, storage.stamp(name))]
+                )
+
+    def _take(self, listing: _Listing) -> None:
+        """Files that were named one by one are never second-guessed."""
+        for name, stamp in listing:
+            if self._is_output(name):
+                raise FolderError(f"{name} is among a run's outputs; choose another output folder")
+            self._stamps[name] = stamp
+            self._roots.add(posixpath.dirname(name))
+
+    def _search(self, listing: _Listing, root: str) -> None:
+        self._roots.add(root)
+        images = {}
+        for name, stamp in listing:
+            if is_hidden(name[len(root) :].replace("::", "/")):
+                self.skipped["hidden"] += 1
+            elif not is_image_name(name):
+                self.skipped["not an image"] += 1
+            elif self._is_output(name):
+                self.skipped["output of a run"] += 1
+            else:
+                images[name] = stamp
+        for name in list(_companions(images, root)):
+            self.skipped["mask or superpixels"] += 1
+            del images[name]
+        self._stamps |= images
+
+    def _is_output(self, name: str) -> bool:
+        for match in _IN_RUN_OUTPUTS.finditer(name):
+            if (parent := name[: match.start()]) not in self._runs:
+                self._runs[parent] = RunFolder(parent).is_run
+            if self._runs[parent]:
+                return True
+        return False
 
 
-def _with_hash(image: str) -> str:
-    return f"{image}-{hashlib.sha256(os.fsencode(image)).hexdigest()[:8]}"
+def _companions(names: Iterable[str], root: str) -> Iterator[str]:
+    """The masks and superpixel maps that data sets keep beside their photographs."""
+
+    def among_masks(name: str) -> bool:
+        return bool(_MASK_FOLDER.search(name.replace("::", "/"), len(root)))
+
+    stems = {folded_stem(name.replace("::", "/")) for name in names if not among_masks(name)}
+    for name in names:
+        stem = folded_stem(name.replace("::", "/"))
+        if (
+            _NEVER_A_PHOTOGRAPH.fullmatch(stem)
+            or (stem in stems and among_masks(name))
+            or (
+                (match := _COMPANION.fullmatch(stem))
+                and match[1] in stems
+                and not name.lower().endswith((".jpg", ".jpeg"))
+            )
+        ):
+            yield name
+
+
+def _as_path(name: str) -> str:
+    """A relative path that no member of an archive can lead out of."""
+    if "::" in name or "://" in name or "/.." in name:
+        parts = name.replace("://", "/").replace("::", "/").replace("\\", "/").split("/")
+        return "/".join("__" if part == ".." else part for part in parts if part not in ("", "."))
+    return name.lstrip("/")

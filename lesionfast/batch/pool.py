@@ -1,43 +1,64 @@
-"""The one loop that spreads work over images."""
+"""The one loop that spreads work over images, on threads or on any executor."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+import contextlib
+import itertools
+import queue
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from lesionfast.errors import ParameterError
+from lesionfast.blocks.checks import check_range
 
 _Job = TypeVar("_Job")
 _Outcome = TypeVar("_Outcome")
 
-MAX_WORKERS = 1024
+_JOBS_PER_WORKER = 4
 
 
-def usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def count_workers(workers: int | None) -> int:
+    """By default, the CPUs that this process's affinity and its container's quota allow."""
+    if workers is None:
+        import joblib
+
+        return int(joblib.cpu_count())
+    check_range("workers", workers, 1, 1024, whole=True)
+    return workers
+
+
+def spread(
+    work: Callable[[_Job], _Outcome],
+    jobs: Iterable[_Job],
+    executor: Executor,
+    workers: int,
+    *,
+    in_order: bool,
+) -> Generator[tuple[_Job, Future[_Outcome]], None, None]:
+    """Yield each job with its future, and never take more than a few per worker ahead."""
+    pending, waiting = dict[Future[_Outcome], _Job](), iter(jobs)
+    ready = queue.SimpleQueue[Future[_Outcome]]()
+    try:
+        while True:
+            for job in itertools.islice(waiting, _JOBS_PER_WORKER * workers - len(pending)):
+                pending[future := executor.submit(work, job)] = job
+                ready.put(future) if in_order else future.add_done_callback(ready.put)
+            if not pending:
+                return
+            yield pending.pop(future := ready.get()), future
+    finally:
+        for future in pending:
+            future.cancel()
 
 
 def map_in_order(
     work: Callable[[_Job], _Outcome], jobs: Iterable[_Job], workers: int | None = None
 ) -> Iterator[_Outcome]:
-    """Like `map`, on threads, and never more than a few jobs per worker ahead of the caller."""
-    workers = usable_cpus() if workers is None else workers
-    if not isinstance(workers, int) or not 1 <= workers <= MAX_WORKERS:
-        raise ParameterError(f"workers must be from 1 to {MAX_WORKERS}, not {workers!r}")
-    return map(work, jobs) if workers == 1 else _on_threads(work, jobs, workers)
+    """Like `map`, on threads."""
 
+    def on_threads(count: int) -> Iterator[_Outcome]:
+        with (
+            ThreadPoolExecutor(count) as threads,
+            contextlib.closing(spread(work, jobs, threads, count, in_order=True)) as futures,
+        ):
+            yield from (future.result() for _, future in futures)
 
-def _on_threads(
-    work: Callable[[_Job], _Outcome], jobs: Iterable[_Job], workers: int
-) -> Iterator[_Outcome]:
-    pool, pending = ThreadPoolExecutor(workers), deque[Future[_Outcome]]()
-    try:
-        for job in jobs:
-            pending.append(pool.submit(work, job))
-            if len(pending) >= 4 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return map(work, jobs) if (count := count_workers(workers)) == 1 else on_threads(count)

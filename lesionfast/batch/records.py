@@ -1,15 +1,16 @@
 """What a run keeps about each image."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Literal
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Record:
-    """One line of a journal, and one row of the manifest."""
+    """One line of a journal. The fields up to `source` are a row of the manifest."""
 
     image: str
-    status: Literal["ok", "failed"]
+    #: "renamed" retires a name whose photograph is now known by another.
+    status: Literal["ok", "failed", "renamed"]
     error: str | None = None
     mask: str | None = None
     width: int | None = None
@@ -20,13 +21,17 @@ class Record:
     min_column: int | None = None
     max_row: int | None = None
     max_column: int | None = None
+    perimeter: float | None = None
     confidence: float | None = None
     flags: str | None = None
     seconds: float | None = None
     source: str
+    #: The photograph's size and modification time when it was listed.
+    stamp: tuple[int, str] | None = None
+    #: The size of each file that was written, by its path in the output folder.
+    outputs: dict[str, int] = field(default_factory=dict)
+    crop_margin: float | None = None
 
-    def row(self) -> dict[str, object]:
-        return {column: getattr(self, column) for column in COLUMNS}
 
-
-COLUMNS = tuple(field.name for field in fields(Record))
+_NAMES = [each.name for each in fields(Record)]
+COLUMNS = tuple(_NAMES[: _NAMES.index("source") + 1])

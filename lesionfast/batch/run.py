@@ -1,62 +1,186 @@
-"""Segmenting files into an output folder."""
+"""Segmenting files into an output folder, doing only what is missing, failed or changed."""
 
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import contextlib
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 from lesionfast.batch.folder import RunFolder
-from lesionfast.batch.inputs import Input
-from lesionfast.batch.pool import map_in_order
+from lesionfast.batch.inputs import Input, Inputs
+from lesionfast.batch.journal import Records, appending
+from lesionfast.batch.naming import distinct_stems, shard_of
+from lesionfast.batch.pool import count_workers, spread
 from lesionfast.batch.records import Record
-from lesionfast.errors import LesionfastError
-from lesionfast.files.images import open_photo
-from lesionfast.files.masks import encode_mask
-from lesionfast.files.overlays import encode_overlay
+from lesionfast.batch.work import Job, Work, failure
+from lesionfast.blocks.checks import check_range
+from lesionfast.errors import FolderError
+from lesionfast.files import storage
+from lesionfast.files.crops import MARGIN
 from lesionfast.methods.base import Method
-from lesionfast.segmentation import segment_photo
+from lesionfast.methods.catalogue import resolve
+
+_Name = str | os.PathLike[str]
 
 
-@dataclass(frozen=True)
-class Run:
-    folder: RunFolder
-    method: Method
-    overlays: bool = False
+@dataclass
+class Summary:
+    """Counts of one call's images."""
 
-    def process_all(self, inputs: Iterable[Input], workers: int | None) -> Iterator[Record]:
-        """Yield each image's record once it is in the journal."""
-        with self.folder.journal() as append:
-            for record in map_in_order(self.process, inputs, workers):
-                append(record)
-                yield record
+    to_do: int = 0
+    segmented: int = 0
+    flagged: int = 0
+    failed: int = 0
+    already_done: int = 0
+    #: Files that were not taken for photographs, by reason.
+    skipped: Counter[str] = field(default_factory=Counter)
 
-    def process(self, job: Input) -> Record:
-        began, mask = time.perf_counter(), f"masks/{job.stem}_segmentation.png"
-        try:
-            photo = open_photo(job.source)
-            result = segment_photo(photo, self.method)
-            if self.overlays:
-                overlay = encode_overlay(photo, result.outline)
-                self.folder.write(f"overlays/{job.stem}_overlay.jpg", overlay)
-            self.folder.write(mask, encode_mask(result.outline, result.orientation))
-        except Exception as error:
-            cause = str(error) if isinstance(error, LesionfastError | OSError) else repr(error)
-            cause = cause.removeprefix(f"{job.source}: ")
-            return Record(image=job.image, status="failed", error=cause, source=job.source)
-        top, left, bottom, right = result.bbox or (None,) * 4
-        return Record(
-            image=job.image,
-            status="ok",
-            mask=mask,
-            width=result.shape[1],
-            height=result.shape[0],
-            orientation=result.orientation,
-            area=result.area,
-            min_row=top,
-            min_column=left,
-            max_row=bottom,
-            max_column=right,
-            confidence=round(result.confidence, 3),
-            flags=" ".join(result.flags),
-            seconds=round(time.perf_counter() - began, 4),
-            source=job.source,
+
+def segment_files(
+    inputs: _Name | Iterable[_Name],
+    output: _Name,
+    method: str | Method | None = None,
+    *,
+    overlays: bool = False,
+    crops: bool = False,
+    crop_margin: float = MARGIN,
+    coco: bool = False,
+    overwrite: bool = False,
+    column: str | None = None,
+    shard: tuple[int, int] = (1, 1),
+    workers: int | None = None,
+    executor: Any = None,
+    on_record: Callable[[Record, Summary], object] = lambda record, summary: None,
+) -> Summary:
+    """What `lesionfast segment` does; the arguments are its options.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders, globs, ZIP archives, lists of paths, or fsspec URLs.
+    shard
+        (i, n): do the i-th of n parts, counting from 1.
+    executor
+        A Dask client or a `concurrent.futures.Executor`, in place of this process's threads.
+    on_record
+        Called with each image's record, once that is in the journal.
+    """
+    check_range("the number of shards", shard[1], 1, 100_000, whole=True)
+    check_range("shard", shard[0], 1, shard[1], whole=True)
+    check_range("crop_margin", crop_margin, 0, 100)
+    folder, chosen, finder = RunFolder(storage.absolute(output)), resolve(method), Inputs(column)
+    settings = chosen.identity()
+    photos = finder.find([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+    coco = coco or (folder.is_run and storage.stamp(folder / "coco.json") is not None)
+    wanted = {"mask": True, "overlay": overlays, "crop": crops, "annotation": coco}
+    work = Work(
+        folder,
+        chosen,
+        tuple(kind for kind in wanted if wanted[kind]),
+        crop_margin if crops else None,
+    )
+    summary, name = Summary(skipped=finder.skipped), "{}-of-{}".format(*shard)
+    with folder.claim(settings, name, overwrite), contextlib.ExitStack() as at_end:
+        at_end.callback(folder.export, coco)
+        records = folder.records()
+        with appending(folder.journals, name, records.next_time) as append:
+            jobs = []
+            for job in _plan(photos, records, shard, folder, append):
+                before = None if overwrite else records.get(job.photo.image)
+                if before is None or not work.is_done(job, before):
+                    _refuse_namesake(before, job.photo)
+                    jobs.append(job)
+                    continue
+                summary.already_done += 1
+                if before.source != job.photo.source:  # The data set has moved.
+                    append(replace(before, source=job.photo.source))
+            summary.to_do = len(jobs)
+            for record in _execute(work, jobs, workers, executor):
+                append(_supersede(records.get(record.image), record, folder))
+                summary.failed += record.status == "failed"
+                summary.segmented += record.status == "ok"
+                summary.flagged += bool(record.flags)
+                on_record(record, summary)
+        del photos, jobs, records  # The export needs their memory.
+    return summary
+
+
+def _plan(
+    photos: list[Input],
+    records: Records,
+    shard: tuple[int, int],
+    folder: RunFolder,
+    append: Callable[[Record], None],
+) -> Iterator[Job]:
+    """This shard's jobs, with names that spare the outputs of earlier runs' other photographs."""
+    images, sources = {photo.image for photo in photos}, {photo.source for photo in photos}
+    others = []
+    for record in (records[image] for image in records if image not in images):
+        if record.source in sources:
+            append(
+                _supersede(
+                    record,
+                    Record(image=record.image, status="renamed", source=record.source),
+                    folder,
+                )
+            )
+        else:
+            others.append(record.image)
+    del images, sources
+    for photo, stem in zip(
+        photos, distinct_stems([photo.image for photo in photos] + others), strict=False
+    ):
+        if shard[1] == 1 or shard_of(photo.image, shard[1]) == shard[0]:
+            yield Job(photo, stem)
+
+
+def _refuse_namesake(before: Record | None, photo: Input) -> None:
+    if not (before and before.mask and photo.stamp) or before.source == photo.source:
+        return
+    if (stamp := storage.stamp(before.source)) and stamp.size != photo.stamp.size:
+        raise FolderError(
+            f"the output folder has the mask of another {photo.image}, from {before.source}. "
+            "Give both folders in one command, choose another output folder, or pass --overwrite"
         )
+
+
+def _supersede(before: Record | None, record: Record, folder: RunFolder) -> Record:
+    """Keep an earlier record's outputs that still hold, and delete those that do not."""
+    if before is None:
+        return record
+    left = {name: size for name, size in before.outputs.items() if name not in record.outputs}
+    if record.mask and (before.mask, tuple(before.stamp or ())) == (record.mask, record.stamp):
+        margin = before.crop_margin if record.crop_margin is None else record.crop_margin
+        return replace(record, outputs=left | record.outputs, crop_margin=margin)
+    for name in left:
+        storage.remove(folder / name)
+    return record
+
+
+def _execute(work: Work, jobs: list[Job], workers: int | None, executor: Any) -> Iterator[Record]:
+    if not jobs:
+        return
+    task: Callable[[Job], Record] = work
+    with contextlib.ExitStack() as stack:
+        if executor is None:
+            task = partial(work, cpu=threading.Semaphore(workers := count_workers(workers)))
+            executor = stack.enter_context(ThreadPoolExecutor(2 * workers))
+        elif not isinstance(executor, Executor):
+            workers = workers or max(sum(executor.nthreads().values()), 16)
+            executor = executor.get_executor(pure=False)
+        futures = spread(task, jobs, executor, workers or count_workers(None), in_order=False)
+        for job, future in stack.enter_context(contextlib.closing(futures)):
+            try:
+                yield future.result()
+            except (BrokenExecutor, CancelledError) as error:
+                raise FolderError(
+                    f"the workers were lost ({error!r}); run again to go on"
+                ) from error
+            except OSError:
+                raise
+            except Exception as error:  # Dask gives up on an image that keeps killing its workers.
+                yield failure(job.photo, error)

@@ -22,7 +22,7 @@ from lesionfast.blocks.unet import (
 from lesionfast.errors import ImageError
 from lesionfast_kernels import convolution
 from lesionfast_kernels.convolution import TILE
-from lesionfast_kernels.lanes import LANES
+from lesionfast_kernels.intrinsics import LANES
 
 #: The integer that stands for 1.
 _ONE = 1024

@@ -97,13 +97,33 @@ class Outline:
 
     def overlap(self, other: Self) -> int:
         """The number of pixels in both outlines, which must have one shape."""
-        ends = np.sort(np.concatenate([self._ends(), other._ends()]))
-        either_alone = int(ends[1::2].sum() - ends[::2].sum())
-        return (self.area + other.area - either_alone) // 2
+        return (self.area + other.area - _differing(self._ends(), other._ends())) // 2
 
-    def _ends(self) -> NDArray[np.int64]:
+    @property
+    def perimeter(self) -> float:
+        """Crofton's estimate, from the border's crossings of lines in four directions."""
+        stride = self.shape[1] + 1
+        ends = self._ends(stride)
+        crossings = [_differing(ends, ends + step) for step in (1, stride, stride + 1, stride - 1)]
+        return float(np.pi / 8 * np.dot(crossings, [1, 1, 0.5**0.5, 0.5**0.5]))
+
+    def column_runs(self) -> NDArray[np.int64]:
+        """The lengths of the alternating runs down the columns, background first, as in COCO."""
+        (height, width), ends = self.shape, self._ends()
+        starts, stops = np.sort(np.concatenate([ends, ends + width])).reshape(-1, 2).T
+        lengths = stops - starts
+        changes = np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
+        places, counts = np.unique(changes % width * height + changes // width, return_counts=True)
+        lengths = np.diff(
+            places[(counts == 1) & (places < height * width)], prepend=0, append=height * width
+        )
+        return np.asarray(lengths, np.int64)
+
+    def _ends(self, stride: int | None = None) -> NDArray[np.int64]:
         """The runs' starts and stops, as indices into the flat image."""
-        return np.ravel(self.runs[:, :1].astype(np.int64) * self.shape[1] + self.runs[:, 1:])
+        return np.ravel(
+            self.runs[:, :1].astype(np.int64) * (stride or self.shape[1]) + self.runs[:, 1:]
+        )
 
     def placed(self, corner: tuple[int, int], shape: Shape) -> Self:
         """This outline within a larger image."""
@@ -174,6 +194,12 @@ class Outline:
             for side in _cracks(padded, 0, padded.shape[1] + int(shifted[0, 1]), piece.area)
         )
         return np.asarray((inner + outer) / 2 + (top - 1, left - 1))
+
+
+def _differing(ends: NDArray[np.int64], others: NDArray[np.int64]) -> int:
+    """How many pixels are in just one of two sets of runs."""
+    merged = np.sort(np.concatenate([ends, others]), kind="stable")
+    return int(merged[1::2].sum() - merged[::2].sum())
 
 
 def _runs_between(ends: NDArray[np.int64], stride: int) -> NDArray[np.int32]:

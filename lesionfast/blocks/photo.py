@@ -17,14 +17,22 @@ _BAND_PIXELS = 1 << 17  # A band stays in the processor's cache from conversion 
 _FLOAT_SLACK = 1e-3  # Resizing and colour conversion overshoot [0, 1] by rounding.
 
 
+RowReader = Callable[[int, int], Rgb]
+
+
 @dataclass(frozen=True)
 class Photo:
     """Rows are converted as they are needed, so that no second full-size copy is ever made."""
 
     shape: Shape
-    read_rows: Callable[[int, int], Rgb]
+    read_rows: RowReader
     valid: Mask | None = None
     orientation: int = 1
+    #: For sources that decode faster when reduced: given the greatest reduction that will do, the
+    #: one that was used, and its rows.
+    reduced: Callable[[int], tuple[int, RowReader]] | None = None
+    #: Where this photo begins within the rows that it reads.
+    origin: tuple[int, int] = (0, 0)
 
     @classmethod
     def from_array(cls, image: ArrayLike, channel_axis: int | None = -1) -> Self:
@@ -57,18 +65,16 @@ class Photo:
 
     def cropped(self, box: Box) -> Self:
         top, left, bottom, right = box
-        if box == (0, 0, *self.shape):
-            return self
-
-        def read_rows(start: int, stop: int) -> Rgb:
-            return np.ascontiguousarray(self.read_rows(top + start, top + stop)[:, left:right])
-
         valid = None if self.valid is None else self.valid[top:bottom, left:right]
-        return type(self)((bottom - top, right - left), read_rows, valid, self.orientation)
+        origin = self.origin[0] + top, self.origin[1] + left
+        return replace(self, shape=(bottom - top, right - left), valid=valid, origin=origin)
 
     def rows(self, start: int, stop: int) -> Rgb:
         """C-contiguous rows. Invalid pixels are black, so what they held changes nothing."""
-        band = self.read_rows(start, stop)
+        top, left = self.origin
+        band = np.ascontiguousarray(
+            self.read_rows(top + start, top + stop)[:, left : left + self.shape[1]]
+        )
         return band if self.valid is None else band * self.valid[start:stop, :, None]
 
     def planes(self) -> Planes:
@@ -86,26 +92,40 @@ class Photo:
 
     def resized(self, shape: Shape) -> tuple[Planes, Mask]:
         """The mean colour of the valid pixels under each new pixel, and whether most are valid."""
-        planes = self._averaged(self.rows, 3, shape)
         if (valid := self.valid) is None:
-            return planes, np.ones(shape, bool)
+            # Two pixels to each new one keep the result close to that of the full image.
+            most = min(self.shape[0] // shape[0], self.shape[1] // shape[1]) // 2
+            cell, read = self.reduced(most) if self.reduced else (1, self.read_rows)
+            return self._averaged(read, 3, shape, cell, self.origin), np.ones(shape, bool)
+        planes = self._averaged(self.rows, 3, shape)
         (cover,) = self._averaged(
             lambda start, stop: valid[start:stop, :, None] * np.uint8(255), 1, shape
         )
         planes = np.minimum(planes * (255 / np.maximum(cover, 1)) + 0.5, 255).astype(np.uint8)
         return planes, cover > 127
 
-    def bands(self, rows: int | None = None) -> Iterator[tuple[int, int]]:
+    def bands(self, rows: int | None = None, cell: int = 1) -> Iterator[tuple[int, int]]:
         """Cache-sized ranges of rows, of this photo or of a resized one with `rows` rows."""
         rows = rows or self.shape[0]
-        step = max(_BAND_PIXELS * rows // (self.shape[0] * self.shape[1]), 1)
+        step = max(_BAND_PIXELS * cell * cell * rows // (self.shape[0] * self.shape[1]), 1)
         return ((start, min(start + step, rows)) for start in range(0, rows, step))
 
-    def _averaged(self, read: Callable[[int, int], Rgb], channels: int, shape: Shape) -> Planes:
-        planes, height, rows = np.empty((channels, *shape), np.uint8), self.shape[0], shape[0]
-        for first, stop in self.bands(rows):
-            top, bottom = first * height // rows, -(-stop * height // rows)
-            resample.average_areas(read(top, bottom), top, height, first, stop, planes)
+    def _averaged(
+        self,
+        read: RowReader,
+        channels: int,
+        shape: Shape,
+        cell: int = 1,
+        origin: tuple[int, int] = (0, 0),
+    ) -> Planes:
+        planes, window = (
+            np.empty((channels, *shape), np.uint8),
+            np.array([*origin, *self.shape], np.int64),
+        )
+        for first, stop in self.bands(shape[0], cell):
+            begin, end = (origin[0] * shape[0] + row * self.shape[0] for row in (first, stop))
+            top, bottom = begin // (cell * shape[0]), -(-end // (cell * shape[0]))
+            resample.average_areas(read(top, bottom), top, cell, window, first, stop, planes)
         return planes
 
 

@@ -33,7 +33,12 @@ def command(context: click.Context, output: Path) -> None:
         truth = encode_mask(Outline.from_mask(mask))
         write_atomic(output / "truth" / f"{name}_segmentation.png", truth)
     context.invoke(
-        segment.command, inputs=(output / "images",), output=output, overlays=True, overwrite=True
+        segment.command,
+        inputs=(output / "images",),
+        output=str(output),
+        shard=(1, 1),
+        overlays=True,
+        overwrite=True,
     )
     for name, scores in lesionfast.evaluate(output, output / "truth").scores.items():
         click.echo(options.printable(f"  {name:<18} Jaccard {scores.jaccard:.2f}"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,6 @@ from lesionfast.errors import ParameterError
 if TYPE_CHECKING:
     from lesionfast.methods.base import Method
 
-_Item = TypeVar("_Item")
 
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -47,7 +46,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, str]:
     return values
 
 
-def progress(items: Iterable[_Item], total: int) -> Iterable[_Item]:
+def progress(items: Iterable[Any] | None, total: int | None) -> Any:
     """A bar on standard error, if that is a terminal."""
     from tqdm import tqdm
 

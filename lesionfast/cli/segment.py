@@ -1,51 +1,77 @@
+import contextlib
+import re
 import sys
 import time
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import lesionfast
 from lesionfast.cli import options
+from lesionfast.extras import require
+
+if TYPE_CHECKING:
+    from lesionfast.batch.records import Record
+    from lesionfast.batch.run import Summary
+
+
+def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)):
+        raise click.BadParameter("write it as I/N, with I from 1 to N")
+    return int(match[1]), int(match[2])
 
 
 @click.command("segment")
-@click.argument("inputs", nargs=-1, required=True, type=options.EXISTING)
-@click.option("-o", "--output", required=True, type=options.NEW_FOLDER, help="The output folder.")
+@click.argument("inputs", nargs=-1, required=True)
+@click.option("-o", "--output", required=True, help="The output folder, or its URL.")
 @click.option("-m", "--method", help=f"One of {options.METHOD_NAMES}; the first is the default.")
 @options.settings
 @options.workers
 @click.option("--overlays", is_flag=True, help="Also draw each outline on its photograph.")
-@click.option("--overwrite", is_flag=True, help="Discard the folder's earlier results first.")
+@click.option("--crops", is_flag=True, help="Also cut each lesion out, at full resolution.")
+@click.option("--crop-margin", default=0.1, show_default=True, help="A share of the lesion's size.")
+@click.option("--coco", is_flag=True, help="Also write coco.json.")
+@click.option("--overwrite", is_flag=True, help="Do every image again, even with other parameters.")
+@click.option("--column", help="The column of a table that lists the images, if several could.")
+@click.option(
+    "--shard", default="1/1", callback=_parse_shard, metavar="I/N", help="Do part I of N."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 def command(
-    inputs: tuple[Path, ...],
-    output: Path,
+    inputs: tuple[str, ...],
+    output: str,
     method: str | None,
     settings: tuple[str, ...],
-    workers: int | None,
-    overlays: bool,
-    overwrite: bool,
+    scheduler: str | None,
+    **choices: Any,
 ) -> None:
-    """Write a mask for each photograph in INPUTS, which are files and folders.
+    """Write a mask for each photograph in INPUTS: files, folders, globs, ZIP archives, lists of
+    paths, or URLs.
 
-    Masks go to OUTPUT/masks, and a row per image to OUTPUT/manifest.csv. If an image fails, the
-    rest go on and the exit status is 1.
+    Masks go to OUTPUT/masks, and a row per image to OUTPUT/manifest.csv. The same command again
+    does only what is missing, failed or changed. If an image fails, the rest go on and the exit
+    status is 1.
     """
-    from lesionfast.batch.folder import RunFolder
-    from lesionfast.batch.inputs import find_inputs
-    from lesionfast.batch.run import Run
+    began, chosen = time.perf_counter(), options.configure(method, settings)
+    with contextlib.ExitStack() as stack:
+        client = scheduler and stack.enter_context(require("distributed", "dask").Client(scheduler))
+        bar = stack.enter_context(options.progress(None, None))
 
-    began = time.perf_counter()
-    run = Run(RunFolder(output), options.configure(method, settings), overlays)
-    jobs = find_inputs(inputs, run.folder.own_folders)
-    run.folder.claim(run.method, overwrite)
-    failed = flagged = 0
-    for record in options.progress(run.process_all(jobs, workers), len(jobs)):
-        flagged += bool(record.flags)
-        if record.error:
-            failed += 1
-            options.warn(f"{record.image}: {record.error}")
+        def report(record: "Record", summary: "Summary") -> None:
+            bar.total = summary.to_do
+            bar.update()
+            if record.error:
+                options.warn(f"{record.image}: {record.error}")
+
+        summary = lesionfast.segment_files(
+            inputs, output, chosen, executor=client, on_record=report, **choices
+        )
+    for reason, count in summary.skipped.items():
+        click.echo(f"{count} skipped: {reason}")
     click.echo(
-        f"{len(jobs) - failed} segmented ({flagged} flagged), {failed} failed, "
-        f"in {time.perf_counter() - began:.1f} s. See {output / 'manifest.csv'}"
+        f"{summary.segmented} segmented ({summary.flagged} flagged), {summary.failed} failed, "
+        f"{summary.already_done} already done, in {time.perf_counter() - began:.1f} s. "
+        f"See {output.rstrip('/')}/manifest.csv"
     )
-    if failed:
+    if summary.failed:
         sys.exit(1)

@@ -1,7 +1,6 @@
 import statistics
 import sys
 from collections import defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -15,20 +14,20 @@ if TYPE_CHECKING:
 
 
 @click.command("verify")
-@click.argument("inputs", nargs=-1, required=True, type=options.EXISTING)
+@click.argument("inputs", nargs=-1, required=True)
 @click.option("-m", "--method", "names", multiple=True, help="May be repeated.  [default: all]")
 @options.settings
-def command(inputs: tuple[Path, ...], names: tuple[str, ...], settings: tuple[str, ...]) -> None:
+def command(inputs: tuple[str, ...], names: tuple[str, ...], settings: tuple[str, ...]) -> None:
     """Check each fast stage against its slow reference, on the photographs in INPUTS.
 
     The exit status is 1 if a stage disagrees or an image cannot be read. The references of the
     -paper methods take seconds per megapixel.
     """
-    from lesionfast.batch.inputs import find_inputs
+    from lesionfast.batch.inputs import Inputs
     from lesionfast.methods.catalogue import METHODS
 
     methods = {name: options.configure(name, settings) for name in names or METHODS}
-    jobs, passed = find_inputs(inputs, ()), True
+    jobs, passed = Inputs().find(inputs), True
     for name, method in methods.items():
         results = []
         for job in options.progress(jobs, len(jobs)):

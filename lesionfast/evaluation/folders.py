@@ -20,6 +20,7 @@ from lesionfast.evaluation.pairing import (
     without_mask_suffix,
 )
 from lesionfast.evaluation.scores import SCORE_NAMES, Scores, score
+from lesionfast.files import storage
 from lesionfast.files.masks import read_mask
 from lesionfast.files.tables import write_table
 
@@ -81,13 +82,13 @@ def evaluate(
 
 
 def _find_predictions(folder: Path) -> list[Prediction]:
-    run = RunFolder(folder.resolve().parent if folder.resolve().name == "masks" else folder)
+    run = RunFolder(storage.absolute(folder).removesuffix("/masks"))
     if run.is_run:
         return [
             Prediction(
-                each.image, run.path / each.mask if each.mask else None, each.source, each.error
+                each.image, Path(run / each.mask) if each.mask else None, each.source, each.error
             )
-            for each in run.records()
+            for each in run.records().values()
         ]
     if (folder / "manifest.csv").is_file() and (folder / "masks").is_dir():
         folder /= "masks"  # A copy of a run that lost its hidden records.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from lesionfast.batch.inputs import folded
-from lesionfast.files.walking import is_image_name, walk_files
+from lesionfast.files import storage
+from lesionfast.files.names import folded, folded_stem, is_hidden, is_image_name
 
 #: What a truth file adds to its image's stem, in order of preference: ISIC's, PH2's, nothing.
 TRUTH_SUFFIXES = ("_segmentation", "_lesion", "")
@@ -30,8 +30,9 @@ class Pairing:
 
 def image_names(folder: Path) -> list[str]:
     """The images at any depth, relative to the folder, with forward slashes."""
-    paths = filter(is_image_name, walk_files(folder))
-    return [Path(path).relative_to(folder).as_posix() for path in paths]
+    root = storage.absolute(folder)
+    names = (name[len(root) + 1 :] for name, _ in storage.walk(root))
+    return sorted(name for name in names if is_image_name(name) and not is_hidden(name))
 
 
 def without_mask_suffix(name: str) -> str:
@@ -45,10 +46,12 @@ def pair_with_truth(names: Iterable[str], folder: Path) -> Pairing:
     """Find each image's truth. Among several, one in the matching subfolder wins."""
     by_stem = defaultdict(list)
     for truth in image_names(folder):
-        by_stem[_stem(truth)].append(truth)
+        by_stem[folded_stem(truth)].append(truth)
     claims, problems, considered = {}, [], set[str]()
     for name in names:
-        tiers = [tier for suffix in TRUTH_SUFFIXES if (tier := by_stem.get(_stem(name) + suffix))]
+        tiers = [
+            tier for suffix in TRUTH_SUFFIXES if (tier := by_stem.get(folded_stem(name) + suffix))
+        ]
         considered.update(*tiers)
         if not tiers:
             problems.append(Problem("no_truth", name, "has no truth file"))
@@ -67,16 +70,12 @@ def pair_with_truth(names: Iterable[str], folder: Path) -> Pairing:
             truths[name] = folder / truth
         else:
             problems.append(Problem("ambiguous", name, f"is one of several that match {truth}"))
-    used = {_stem(truth) for truth in claims.values()}
+    used = {folded_stem(truth) for truth in claims.values()}
     for stem, group in by_stem.items():
         for truth in group:
             if truth not in considered or (stem in used and truth not in rivals):
                 problems.append(Problem("no_mask", truth, "is truth that nothing is paired with"))
     return Pairing(truths, problems)
-
-
-def _stem(name: str) -> str:
-    return folded(posixpath.splitext(posixpath.basename(name))[0])
 
 
 def _parent(name: str) -> str:

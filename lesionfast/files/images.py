@@ -10,32 +10,78 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from lesionfast.blocks.photo import MAX_PIXELS, Photo, check_size
+from lesionfast.blocks.photo import MAX_PIXELS, Photo, RowReader, check_size
 from lesionfast.blocks.types import Rgb
 from lesionfast.errors import ImageError
+from lesionfast.files import dicom, storage
 
 Encoded = str | os.PathLike[str] | bytes | bytearray | memoryview
 Source = Encoded | Image.Image | ArrayLike
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"})
 
 
 def open_photo(source: Source, channel_axis: int | None = -1) -> Photo:
-    if isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
-        return _from_pillow(decode(source))
+    if isinstance(source, str | os.PathLike):
+        with explained(name := os.fspath(source)):
+            data = storage.read(name)
+        return open_encoded(data, name)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return open_encoded(bytes(source), "the bytes")
     if isinstance(source, Image.Image):
-        with _explained(getattr(source, "filename", None) or "the image"):
+        with explained(getattr(source, "filename", None) or "the image"):
             _load(source)
         return _from_pillow(source)
     return Photo.from_array(source, channel_axis)
 
 
-def decode(source: Encoded) -> Image.Image:
+def open_encoded(data: bytes, name: str) -> Photo:
+    with explained(name):
+        if not data:
+            raise ImageError("the file is empty")
+        if data[128:132] == b"DICM":
+            return Photo.from_array(dicom.decode(data))
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        if image.format not in ("JPEG", "MPO"):
+            _load(image)
+            return _from_pillow(image)
+        check_size(image.height, image.width)
+    jpeg = _Jpeg(data, name, image)
+    return Photo(
+        (image.height, image.width), jpeg.full_rows, None, _orientation(image), jpeg.reduced
+    )
+
+
+class _Jpeg:
+    """Decodes on first use, at a half, a quarter or an eighth of the size where that will do."""
+
+    def __init__(self, data: bytes, name: str, unread: Image.Image) -> None:
+        self._data, self._name, self._size = data, name, unread.size
+        self._unread: Image.Image | None = unread
+        self._decoded: tuple[int, RowReader] | None = None
+
+    def reduced(self, most: int) -> tuple[int, RowReader]:
+        cell = next(cell for cell in (8, 4, 2, 1) if cell <= max(most, 1))
+        if self._decoded is None or self._decoded[0] > cell:
+            with explained(self._name):
+                image, self._unread = self._unread or Image.open(io.BytesIO(self._data)), None
+                if cell > 1 and (
+                    drafted := image.draft(None, (image.width // cell, image.height // cell))
+                ):
+                    cell = round(self._size[0] / drafted[1][2])
+                else:
+                    cell = 1
+                image.load()
+            self._decoded = cell, _rows_of(image)
+        return self._decoded
+
+    def full_rows(self, start: int, stop: int) -> Rgb:
+        return self.reduced(1)[1](start, stop)
+
+
+def decode(path: str | os.PathLike[str]) -> Image.Image:
     """The whole first frame of a file, or an ImageError that names the file and the cause."""
-    file = source if isinstance(source, str | os.PathLike) else io.BytesIO(source)
-    name = "the bytes" if isinstance(file, io.BytesIO) else os.fspath(file)
-    with _explained(name), Image.open(file, formats=_FORMATS) as image:
+    with explained(os.fspath(path)), Image.open(path, formats=_FORMATS) as image:
         _load(image)
         return image
 
@@ -46,11 +92,12 @@ def _load(image: Image.Image) -> None:
 
 
 @contextlib.contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
+    """Turns whatever goes wrong with a file into an ImageError that names it and the cause."""
     try:
         yield
     except UnidentifiedImageError as error:
-        raise ImageError(f"{name}: not a JPEG, PNG, TIFF, BMP or WebP image") from error
+        raise ImageError(f"{name}: not a JPEG, PNG, TIFF, BMP, WebP or DICOM image") from error
     except Image.DecompressionBombError as error:
         limit = f"the limit is {MAX_PIXELS // 10**6} megapixels"
         raise ImageError(f"{name}: the image is too large: {limit}") from error
@@ -69,12 +116,15 @@ def _from_pillow(image: Image.Image) -> Photo:
     if image.has_transparency_data:
         image = image.convert("RGBA")
         valid = np.asarray(image.getchannel("A"))
+    return Photo((image.height, image.width), _rows_of(image), None, orientation).restricted(valid)
 
+
+def _rows_of(image: Image.Image) -> RowReader:
     def read_rows(start: int, stop: int) -> Rgb:
-        band = image.crop((0, start, image.width, stop))
+        band = image if stop - start == image.height else image.crop((0, start, image.width, stop))
         return np.asarray(band if band.mode == "RGB" else band.convert("RGB"))
 
-    return Photo((image.height, image.width), read_rows, None, orientation).restricted(valid)
+    return read_rows
 
 
 def _orientation(image: Image.Image) -> int:

@@ -1,5 +1,6 @@
 """Mask files."""
 
+import os
 import struct
 import zlib
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.types import Mask
-from lesionfast.files.images import Encoded, decode, orientation_tag
+from lesionfast.files.images import decode, orientation_tag
 
 
 class StoredMask(NamedTuple):
@@ -33,7 +34,7 @@ def encode_mask(outline: Outline, orientation: int = 1) -> bytes:
     )
 
 
-def read_mask(source: Encoded) -> StoredMask:
+def read_mask(source: str | os.PathLike[str]) -> StoredMask:
     """Lesion is above 128, as for ISIC's scorer, or any one value on a ground of zeros."""
     image = decode(source)
     if image.mode == "1":

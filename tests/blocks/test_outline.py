@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from scipy import ndimage
 from skimage import measure
 
@@ -14,6 +15,7 @@ def test_runs_hold_the_mask(random):
     assert np.array_equal(outline.to_mask(), mask)
     assert np.array_equal(outline.to_bits(), np.packbits(mask, axis=1))
     assert outline.area == mask.sum()
+    assert outline.perimeter == pytest.approx(measure.perimeter_crofton(mask))
     assert outline.overlap(Outline.from_mask(mask[::-1])) == (mask & mask[::-1]).sum()
     assert np.array_equal(outline.sampled(np.multiply(mask.shape, 2))[::2, 1::2], mask)
     assert outline.bbox == measure.regionprops(mask.astype(int))[0].bbox

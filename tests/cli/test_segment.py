@@ -72,7 +72,7 @@ def test_masks_line_up_in_pillow_and_opencv(run, sample, tmp_path, kind, orienta
 def test_no_output_overwrites_an_input(run, photos, tmp_path):
     shutil.copytree(tmp_path / "truth", photos / "masks")
     before = {path: path.read_bytes() for path in photos.rglob("*.*")}
-    for source in (photos, photos / "masks"):
+    for source in (photos, photos / "masks/ISIC_0000000_segmentation.png"):
         done = run("segment", source, "-o", photos, "--overwrite")
         assert done.exit_code == 2
         assert "choose another output folder" in done.stderr

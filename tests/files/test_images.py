@@ -87,7 +87,7 @@ def test_transparent_pixels_of_a_file_are_not_valid(sample):
         (np.zeros(9, np.uint8), "two dimensions"),
         (None, "NoneType"),
         (np.broadcast_to(np.uint8(0), (20_000, 20_000)), "too large"),
-        (b"", "not a JPEG"),
+        (b"", "the file is empty"),
         (b"<html>", "not a JPEG"),
         ("missing.jpg", "missing.jpg: No such file"),
     ],

@@ -1,17 +1,14 @@
-"""Sixteen 32-bit sums as one value, which LLVM keeps in vector registers.
+"""The LLVM code of `intrinsics`. It is generic, and builds for any processor."""
 
-Loops cannot make the auto-vectoriser hold a tile of sums in registers, so convolution spells it
-out. The instructions are generic, and build for any processor.
-"""
-
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.core import cgutils
+from numba.extending import models, register_model
 
-LANES = 16
+from lesionfast_kernels.intrinsics import LANES
+
 _SHORT, _INT = ir.IntType(16), ir.IntType(32)
 _SUMS = ir.VectorType(_INT, LANES)
 
@@ -46,7 +43,7 @@ def _splat(builder: Any, value: Any) -> Any:
     )
 
 
-def _load(context: Any, array: Any, index: Any) -> Any:
+def load(context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(
             _pointer(context, builder, array, arguments[0], arguments[1], _SUMS), align=4
@@ -55,7 +52,7 @@ def _load(context: Any, array: Any, index: Any) -> Any:
     return _lanes(array, types.intp), generate
 
 
-def _add_products(context: Any, sums: Any, weights: Any, values: Any, index: Any) -> Any:
+def add_products(context: Any, sums: Any, weights: Any, values: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pair = builder.load(
             _pointer(context, builder, values, arguments[2], arguments[3], _INT), align=2
@@ -74,7 +71,7 @@ def _add_products(context: Any, sums: Any, weights: Any, values: Any, index: Any
     return _lanes(_lanes, _lanes, values, types.intp), generate
 
 
-def _finish(
+def finish(
     context: Any, sums: Any, scales: Any, values: Any, source: Any, target: Any, limits: Any
 ) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -99,11 +96,34 @@ def _finish(
     ), generate
 
 
-#: ``load(words, index)``: sixteen 32-bit words.
-load = cast(Callable[[Any, int], Any], intrinsic(_load))
-#: ``add_products(sums, weights, values, index)``: each lane gains the dot product of its two 16-bit
-#: weights with the two values at the index. On x86 that is one or two instructions.
-add_products = cast(Callable[[Any, Any, Any, int], Any], intrinsic(_add_products))
-#: ``finish(sums, scales, values, source, target, limits)``: scale by floats, truncate, add the
-#: values at the source, clip, and store at the target.
-finish = cast(Callable[[Any, Any, Any, int, int, tuple[int, int]], None], intrinsic(_finish))
+def choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        selection = builder.select(*arguments)
+        selection.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return selection
+
+    common = context.unify_types(if_true, if_false)
+    return common(types.boolean, common, common), generate
+
+
+def four_bytes(context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(
+            _pointer(context, builder, array, arguments[0], arguments[1], _INT), align=1
+        )
+
+    return types.uint32(array, types.intp), generate
+
+
+def prefetch(context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _pointer(context, builder, array, arguments[0], arguments[1], ir.IntType(8))
+        options = [ir.IntType(32)(value) for value in (1, 3, 1)]  # To write, keep close, data.
+        operands = [address, *options]
+        shape = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0"), operands
+        )
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), generate

@@ -1,0 +1,1 @@
+"""lesionfast inside other libraries' code."""

@@ -1,0 +1,122 @@
+"""What a worker does with one image. Everything here can be pickled for another machine."""
+
+import contextlib
+import errno
+import json
+import time
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from lesionfast.batch.folder import ANNOTATIONS, RunFolder
+from lesionfast.batch.inputs import Input
+from lesionfast.batch.records import Record
+from lesionfast.errors import LesionfastError
+from lesionfast.files import coco, storage
+from lesionfast.files.crops import crop_box, encode_crop
+from lesionfast.files.images import explained, open_encoded
+from lesionfast.files.masks import encode_mask
+from lesionfast.files.overlays import encode_overlay
+from lesionfast.methods.base import Method
+from lesionfast.segmentation import Result, segment_photo
+
+_NAMES = {
+    "mask": "masks/{}_segmentation.png",
+    "overlay": "overlays/{}_overlay.jpg",
+    "crop": "crops/{}_crop.jpg",
+    "annotation": ANNOTATIONS + "/{}.json",
+}
+_FOLDER_IS_UNUSABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+
+
+class Job(NamedTuple):
+    photo: Input
+    #: What the names of its outputs begin with.
+    stem: str
+
+
+@dataclass(frozen=True)
+class Work:
+    folder: RunFolder
+    method: Method
+    #: Which of the outputs to write.
+    kinds: tuple[str, ...]
+    crop_margin: float | None
+
+    def names(self, stem: str) -> dict[str, str]:
+        return {kind: _NAMES[kind].format(stem) for kind in self.kinds}
+
+    def is_done(self, job: Job, record: Record) -> bool:
+        """Whether the photograph is unchanged, and every wanted output is there and whole."""
+        return (
+            record.status == "ok"
+            and tuple(record.stamp or ()) == job.photo.stamp
+            and self.crop_margin in (None, record.crop_margin)
+            and all(
+                (stamp := storage.stamp(self.folder / name))
+                and stamp.size == record.outputs.get(name)
+                for name in self.names(job.stem).values()
+            )
+        )
+
+    def __call__(self, job: Job, cpu: AbstractContextManager[Any] | None = None) -> Record:
+        """`cpu` is held while computing, so that other threads read and write meanwhile."""
+        source, names = job.photo.source, self.names(job.stem)
+        try:
+            with explained(source):
+                data = storage.read(source)
+            with cpu or contextlib.nullcontext():
+                began = time.perf_counter()
+                result, files = self._compute(data, source)
+                record = _describe(job.photo, result, time.perf_counter() - began)
+            for kind, name in names.items():
+                self.folder.write(name, files[kind])
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in _FOLDER_IS_UNUSABLE:
+                raise
+            return failure(job.photo, error)
+        outputs = {name: len(files[kind]) for kind, name in names.items()}
+        return replace(record, mask=names["mask"], outputs=outputs, crop_margin=self.crop_margin)
+
+    def _compute(self, data: bytes, source: str) -> tuple[Result, dict[str, bytes]]:
+        photo = open_encoded(data, source)
+        result = segment_photo(photo, self.method)
+        encoders = {
+            "mask": lambda: encode_mask(result.outline, result.orientation),
+            "overlay": lambda: encode_overlay(photo, result.outline),
+            "crop": lambda: encode_crop(photo, crop_box(result.outline, self.crop_margin or 0)),
+            "annotation": lambda: json.dumps(coco.annotation(result.outline)).encode(),
+        }
+        return result, {kind: encoders[kind]() for kind in self.kinds}
+
+
+def failure(photo: Input, error: BaseException) -> Record:
+    cause = str(error) if isinstance(error, LesionfastError | OSError) else repr(error)
+    return Record(
+        image=photo.image,
+        status="failed",
+        error=cause.removeprefix(f"{photo.source}: "),
+        source=photo.source,
+    )
+
+
+def _describe(photo: Input, result: Result, seconds: float) -> Record:
+    top, left, bottom, right = result.bbox or (None,) * 4
+    return Record(
+        image=photo.image,
+        status="ok",
+        width=result.shape[1],
+        height=result.shape[0],
+        orientation=result.orientation,
+        area=result.area,
+        min_row=top,
+        min_column=left,
+        max_row=bottom,
+        max_column=right,
+        perimeter=round(result.outline.perimeter, 1),
+        confidence=round(result.confidence, 3),
+        flags=" ".join(result.flags),
+        seconds=round(seconds, 4),
+        source=photo.source,
+        stamp=photo.stamp,
+    )

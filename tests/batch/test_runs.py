@@ -1,0 +1,125 @@
+import errno
+import multiprocessing
+import os
+import shutil
+import signal
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from lesionfast import FolderError, segment_files
+from tests.helpers import manifest, many_photos, masks_in, start, wait_for
+
+
+def counts(summary):
+    return summary.segmented, summary.failed, summary.already_done
+
+
+def test_only_what_is_missing_failed_or_changed_is_done_again(tmp_path):
+    photos, out = many_photos(tmp_path / "in", 6), tmp_path / "out"
+    whole = (photos / "ISIC_0000000.jpg").read_bytes()
+    (photos / "ISIC_0000000.jpg").write_bytes(whole[:700])
+    assert counts(segment_files(photos, out)) == (5, 1, 0)
+    assert counts(segment_files(photos, out)) == (0, 1, 5)
+    (photos / "ISIC_0000000.jpg").write_bytes(whole)
+    os.utime(photos / "ISIC_0000001.jpg", (1, 1))
+    (out / "masks/ISIC_0000002_segmentation.png").unlink()
+    (out / "masks/ISIC_0000003_segmentation.png").write_bytes(b"")
+    with (out / ".lesionfast/journals/1-of-1.log").open("ab") as journal:
+        journal.write(b'\n9000000000000000000 {"image":"ISIC_0000004.jpg","sta')
+    assert counts(segment_files(photos, out)) == (4, 0, 2)
+    assert counts(segment_files(photos, out, overlays=True)) == (6, 0, 0)
+    assert counts(segment_files(photos.rename(tmp_path / "moved"), out)) == (0, 0, 6)
+    assert all("/moved/" in row["source"] for row in manifest(out).values())
+    segment_files(tmp_path / "moved", tmp_path / "clean")
+    assert masks_in(out) == masks_in(tmp_path / "clean")
+
+
+def test_no_stale_mask_outlives_its_photograph_or_its_name(photos, tmp_path):
+    segment_files(photos, out := tmp_path / "out")
+    (photos / "ISIC_0000000.jpg").write_bytes(b"junk")
+    shutil.copy(photos / "ISIC_0000001.jpg", photos / "ISIC_0000001.jpeg")
+    segment_files([photos, many_photos(tmp_path / "more", 1)], out)
+    assert set(masks_in(out)) == {row["mask"] for row in manifest(out).values() if row["mask"]}
+    assert (len(manifest(out)), len(masks_in(out))) == (5, 4)
+
+
+def test_another_photograph_of_the_same_name_is_refused(photos, tmp_path):
+    segment_files(photos, out := tmp_path / "out")
+    with pytest.raises(FolderError, match=r"another ISIC_0000000\.jpg"):
+        segment_files(many_photos(tmp_path / "other", 1), out)
+
+
+def test_overwriting_spares_files_that_are_not_ours(photos, tmp_path):
+    segment_files(photos, out := tmp_path / "out", overlays=True)
+    (out / "masks/mine.png").touch()
+    segment_files(photos, out, "threshold", overwrite=True)
+    assert (len(masks_in(out)), list((out / "overlays").iterdir())) == (4, [])
+
+
+def test_shards_merge_into_one_manifest(run, tmp_path):
+    photos, out = many_photos(tmp_path / "in", 30), tmp_path / "out"
+    shards = [start("segment", photos, "-o", out, "--shard", f"{index}/3") for index in (1, 2, 3)]
+    assert [shard.wait() for shard in shards] == [0, 0, 0]
+    assert len(manifest(out)) == len(masks_in(out)) == 30
+    assert counts(segment_files(photos, out)) == (0, 0, 30)
+    assert run("segment", photos, "-o", out, "--shard", "0/3").exit_code == 2
+
+
+def test_a_second_run_in_the_folder_is_refused(photos, tmp_path):
+    def meet(record, summary):
+        for options in ({}, {"method": "threshold", "overwrite": True, "shard": (1, 2)}):
+            with pytest.raises(FolderError, match="another run is writing"):
+                segment_files(photos, tmp_path / "out", **options)
+
+    assert counts(segment_files(photos, tmp_path / "out", on_record=meet)) == (3, 0, 0)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_goes_on(tmp_path, stop):
+    photos, out = many_photos(tmp_path / "in", 300), tmp_path / "out"
+    process = start(
+        "segment",
+        photos,
+        "-o",
+        out,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_for(lambda: len(list(out.glob("masks/*"))) > 40)
+    process.send_signal(stop)
+    assert process.wait() != 0
+    assert 20 < segment_files(photos, out).already_done < 300
+    assert len(set(masks_in(out).values())) == 7
+    assert len(manifest(out)) == len(masks_in(out)) == 300
+
+
+def test_a_full_disk_stops_the_run_and_loses_nothing(run, tmp_path, monkeypatch):
+    photos, out, replace = many_photos(tmp_path / "in", 30), tmp_path / "out", Path.replace
+
+    def filling(self, target):
+        if len(list(out.glob("masks/*"))) >= 10:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return replace(self, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", filling)
+        done = run("segment", photos, "-o", out, "--workers", 1)
+    assert (done.exit_code, "No space left" in done.stderr) == (2, True)
+    assert not list(out.rglob("*.partial"))
+    assert segment_files(photos, out).already_done >= 8
+
+
+def test_a_crashed_worker_loses_no_finished_work(tmp_path):
+    photos, out = many_photos(tmp_path / "in", 60), tmp_path / "out"
+
+    def crash(record, summary):
+        if summary.segmented == 5:
+            multiprocessing.active_children()[0].kill()
+
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes,
+        pytest.raises(FolderError, match="workers were lost"),
+    ):
+        segment_files(photos, out, executor=processes, workers=1, on_record=crash)
+    assert segment_files(photos, out).already_done >= 5

@@ -1,0 +1,46 @@
+import os
+import time
+
+import numpy as np
+import pytest
+
+from lesionfast import segment_files
+from tests.helpers import manifest, many_photos, masks_in, start, wait_for
+
+pytestmark = pytest.mark.long
+
+
+def test_twenty_kills_then_a_finish(tmp_path):
+    photos, out = many_photos(tmp_path / "in", 3000), tmp_path / "out"
+    segment_files(photos, tmp_path / "clean")
+    clean, random = masks_in(tmp_path / "clean"), np.random.default_rng(0)
+    for _ in range(20):
+        before, process = len(masks_in(out)), start("segment", photos, "-o", out)
+        if random.random() < 0.7:  # Most kills strike the work, and the rest the start-up.
+            wait_for(lambda before=before: len(list(out.glob("masks/*"))) > before)
+        time.sleep(random.uniform(0, 0.2))
+        process.kill()
+        assert process.wait() != 0
+        assert masks_in(out).items() <= clean.items()
+    assert start("segment", photos, "-o", out).wait() == 0
+    assert masks_in(out) == clean
+    assert len((out / "manifest.csv").read_text().splitlines()) == 1 + len(manifest(out)) == 3001
+
+
+def test_memory_for_100_000_files(tmp_path):
+    def run(count):
+        began = time.perf_counter()
+        process = start("segment", tmp_path / str(count), "-o", tmp_path / f"out{count}")
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        print(
+            f"{count} files: {time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+        )
+        return usage.ru_maxrss / 1024
+
+    segment_files(many_photos(tmp_path / "warm", 7), tmp_path / "warm-out")
+    peaks = {}
+    for count in (10_000, 100_000):
+        many_photos(tmp_path / str(count), count)
+        peaks[count] = max(run(count), run(count))  # The second finds nothing to do.
+    assert peaks[100_000] <= peaks[10_000] + 100
