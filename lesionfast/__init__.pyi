@@ -25,8 +25,8 @@ from .evaluation.scores import score as score
 from .methods.auto import Auto as Auto
 from .methods.base import Flag as Flag
 from .methods.finishing import Finishing as Finishing
+from .methods.landscape import Landscape as Landscape
 from .methods.preparation import Preparation as Preparation
-from .methods.snake import Landscape as Landscape
 from .methods.snake import Snake as Snake
 from .methods.superpixel import Superpixel as Superpixel
 from .methods.threshold import Threshold as Threshold

@@ -85,3 +85,17 @@ def test_pairs_are_checked_before_the_first_step(run, photos, tmp_path):
     assert done.exit_code == 2
     assert all(cause in done.stderr for cause in ("has no truth file", "(5, 5)", "is empty"))
     assert not (tmp_path / "model").exists()
+
+
+def test_a_holdout_of_fifty_calibrates_and_a_smaller_one_does_not(tmp_path):
+    for name in ("images", "masks"):
+        (tmp_path / name).mkdir()
+    for seed in range(56):
+        for name, pixels in zip(("images", "masks"), draw_lesion(seed, (48, 64)), strict=True):
+            Image.fromarray(pixels).save(tmp_path / f"{name}/{seed}.png")
+    for holdout, is_kept in ((0.9, False), (0.8, True)):
+        recipe = training.Recipe(epochs=1, holdout=holdout)
+        file = training.train(
+            tmp_path / "images", tmp_path / "masks", tmp_path / str(holdout), recipe
+        )
+        assert np.array_equal(load_weights(file).calibration, load_weights().calibration) == is_kept

@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Floats1, Floats2, Out, Values1, Values2
-from lesionfast_kernels.compiler import inline, kernel, kernels_for
+from lesionfast_kernels.arrays import Floats2, Out, Values1, Values2
+from lesionfast_kernels.compiler import inline, kernels_for
 
 
 @inline
-def _load(line: Values1, padded: Out[Floats1]) -> None:
+def _load(line: Values1, padded: Out[Values1]) -> None:
     for column in range(line.size):
         padded[column + 1] = line[column]
     padded[0], padded[line.size + 1] = line[0], line[-1]
 
 
-@kernels_for("uint8", "float32")
+@kernels_for("uint8", "float32", "float64")
 def variance_3x3(image: Values2, output: Out[Floats2]) -> None:
     """Sums are of differences from the window's centre, which single precision holds well.
 
     The mean square less the squared mean would lose all of the faint texture of bright skin.
     """
     height, width = image.shape
-    rows = np.empty((3, width + 2), np.float32)
+    rows = np.full(3 * (width + 2), image[0, 0] * np.float32(1)).reshape(3, -1)  # At least single.
     _load(image[0], rows[2])
     _load(image[0], rows[0])
     for row in range(height):
@@ -45,8 +45,8 @@ def variance_3x3(image: Values2, output: Out[Floats2]) -> None:
             line[left] = square * np.float32(1 / 8) - total * total * np.float32(1 / 72)
 
 
-@kernel
-def variance_wide(image: Floats2, radius: int, output: Out[Floats2]) -> None:
+@kernels_for("float32", "float64")
+def variance_wide(image: Values2, radius: int, output: Out[Floats2]) -> None:
     """Any window, from column sums in double precision."""
     (height, width), count = image.shape, (2 * radius + 1) ** 2
     columns, windows = np.empty((2, width + 2 * radius)), np.empty((2, width))

@@ -34,7 +34,12 @@ def segment_many(
     `images` may be endless: only a few per worker are taken ahead. An image that fails gives an
     item with its error, and the rest go on. `workers` defaults to the usable CPUs.
     """
-    if isinstance(images, str | bytes | os.PathLike):
+    shape = getattr(images, "shape", ())
+    if (
+        isinstance(images, str | bytes | os.PathLike)
+        or len(shape) == 2
+        or (len(shape) == 3 and shape[2] <= 4)
+    ):
         raise ParameterError("segment_many takes several images; for one, use segment")
     return map_in_order(partial(_segment_item, resolve(method), channel_axis), images, workers)
 

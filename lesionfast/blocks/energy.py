@@ -1,6 +1,6 @@
 """The snake's energy on some images, and descending it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
@@ -57,7 +57,7 @@ class Energy:
     def descend(
         self,
         curve: Spline,
-        pinned: Sequence[int],
+        pinned: Iterable[int],
         max_step: float,
         max_num_iter: int,
         tolerance: float,
@@ -65,12 +65,13 @@ class Energy:
         """Move the control points that are not pinned, by at most `max_step` radii at a time."""
         if curve.crosses_itself() or not curve.area:
             raise ParameterError("the starting curve crosses itself, or has no area")
+        pinned = list(pinned) if isinstance(pinned, Iterable) else [pinned]
         if not all(
             isinstance(index, int | np.integer) and 0 <= index < len(curve) for index in pinned
         ):
             raise ParameterError(f"pinned must hold indices from 0 to {len(curve) - 1}")
         free, path = np.ones(len(curve), bool), np.empty((max_num_iter + 1, len(curve), 2))
-        free[list(pinned)], path[0] = False, curve.control_points
+        free[pinned], path[0] = False, curve.control_points
         bases = span_bases(len(curve), samples_for(curve))
         coarse = span_bases(len(curve), CROSSING_SAMPLES)[0]
         longest = max_step * np.sqrt(curve.area / np.pi)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lesionfast.blocks.checks import check_finite
+from lesionfast.blocks.checks import check_finite, check_range
 from lesionfast.blocks.filters import blur
 from lesionfast.blocks.photo import channels_last
 from lesionfast.blocks.types import Field, Shape
@@ -35,6 +35,11 @@ class Features:
     shape: Shape
     groups: tuple[Group, ...]
 
+    def __post_init__(self) -> None:
+        for step, maps in self.groups:
+            if step < 1 or step & (step - 1) or maps.shape[1:] != grid_shape(self.shape, step):
+                raise ImageError(f"features of shape {maps.shape} do not cover {self.shape} pixels")
+
     @classmethod
     def from_array(cls, stack: ArrayLike, *, channel_axis: int | None = -1) -> Self:
         channels = np.moveaxis(channels_last(stack, channel_axis), -1, 0)
@@ -51,13 +56,12 @@ class Features:
     def __add__(self, other: Self) -> Self:
         return type(self)(self.shape, self.groups + other.groups)
 
-    def at(self, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> NDArray[np.float64]:
+    def at(self, rows: ArrayLike, columns: ArrayLike) -> NDArray[np.float64]:
         """The (channels, points) values at some pixels."""
-        for places, size in zip((rows, columns), self.shape, strict=True):
-            if places.shape != (rows.size,) or ((places < 0) | (places >= size)).any():
-                raise ImageError("rows and columns must be equally long, and within the image")
-        values, first = np.empty((len(self), rows.size)), 0
-        pixels = np.array([rows, columns], np.int64)
+        pixels = np.array(np.broadcast_arrays(rows, columns), np.int64).reshape(2, -1)
+        if ((pixels < 0) | (pixels >= np.array(self.shape)[:, None])).any():
+            raise ImageError("rows and columns must lie within the image")
+        values, first = np.empty((len(self), pixels.shape[1])), 0
         for step, maps in self.groups:
             features.sample(maps, step, pixels[0], pixels[1], values[first : first + len(maps)])
             first += len(maps)
@@ -84,8 +88,9 @@ class Features:
 
     def pooled(self, sigma: float) -> Self:
         """The square roots of moduli, smoothed: closer to Gaussian classes, as LDA assumes."""
+        check_range("sigma", sigma, 0, 100)
         groups = [
-            Group(step, np.stack([blur(each, sigma / step) for each in np.sqrt(maps)]))
+            Group(step, np.stack([blur(each, sigma / step) for each in np.sqrt(np.abs(maps))]))
             for step, maps in self.groups
         ]
         return type(self)(self.shape, tuple(groups))

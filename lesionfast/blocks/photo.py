@@ -40,8 +40,8 @@ class Photo:
         pixels = channels_last(image, channel_axis)
         if pixels.shape[2] > 4:
             raise ImageError(
-                f"an image has 1 to 4 channels, but this one has shape {np.shape(image)}; "
-                "if the channels come first, pass channel_axis=0"
+                f"an image has 1 to 4 channels, but axis {channel_axis} of this one, of shape "
+                f"{np.shape(image)}, has {pixels.shape[2]}; channels first need channel_axis=0"
             )
         if pixels.dtype.kind not in "bf" and pixels.dtype.str[1:] not in ("u1", "u2"):
             raise ImageError(

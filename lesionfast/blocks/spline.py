@@ -148,7 +148,7 @@ class Spline:
 
     def to_mask(self, shape: Shape) -> Mask:
         """True at the pixel centres inside the curve, by the even-odd rule."""
-        return self.outline(shape).to_mask()
+        return self.outline((shape[0], shape[1])).to_mask()
 
     def to_json(self) -> str:
         points = self.control_points.tolist()

@@ -25,7 +25,8 @@ def marked_region(init: Any, shape: Shape) -> Outline:
 
 
 def _is_polygon(init: Any, shape: Shape) -> bool:
-    return bool(np.shape(init) != shape and np.shape(init)[1:] == (2,))
+    size = np.asarray(init, object if isinstance(init, list | tuple) else None).shape
+    return size != shape and (len(size) == 1 or size[1:] == (2,))
 
 
 def starting_curve(init: Any, shape: Shape, control_points: int | None) -> Spline:

@@ -12,7 +12,7 @@ def local_variance(image: ArrayLike, *, size: int = 3) -> Field:
     """The sample variance of the `size` x `size` window round each pixel, with repeated edges.
 
     The result is float32, in the square of the image's units, and NaN wherever the window holds a
-    NaN. It takes O(size) a pixel.
+    NaN. Above size 3, variations under 1e-7 of the image's range are lost. It takes O(size) a pixel.
 
     Parameters
     ----------
@@ -23,16 +23,16 @@ def local_variance(image: ArrayLike, *, size: int = 3) -> Field:
     """
     values = grey_image(image)
     check_window("size", size, 3)
-    if values.dtype.itemsize > 2 and values.dtype != np.float32:
-        # Single precision would round away a small variation on a large offset.
-        offset = values.flat[0] if np.isfinite(values.flat[0]) else 0
-        values = np.subtract(values, offset, dtype=np.float64)
-    output = np.empty(values.shape, np.float32)
+    element, output = np.result_type(values, np.float32).name, np.empty(values.shape, np.float32)
     if size == 3:
-        element = "uint8" if values.dtype == np.uint8 else "float32"
+        element = "uint8" if values.dtype == np.uint8 else element
         variance.variance_3x3[element](np.ascontiguousarray(values, element), output)
     else:
-        variance.variance_wide(np.ascontiguousarray(values, np.float32), int(size) // 2, output)
+        if element == "float64" and np.isfinite(offset := np.float64(values.flat[0])):
+            values = values - offset  # Sums of squares would round away a small variation.
+        variance.variance_wide[element](
+            np.ascontiguousarray(values, element), int(size) // 2, output
+        )
     return output
 
 

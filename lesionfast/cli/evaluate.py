@@ -27,8 +27,8 @@ def command(
     Truth files pair by name: NAME_segmentation, NAME_lesion or NAME. Whatever cannot be scored is
     named, and then the exit status is 1.
     """
-    if table and table.suffix.lower() != ".csv":
-        raise click.BadParameter("the name must end in .csv", param_hint="--csv")
+    if table and (table.suffix.lower() != ".csv" or table.name == "manifest.csv"):
+        raise click.BadParameter("give a .csv file other than a manifest", param_hint="--csv")
     evaluation = lesionfast.evaluate(masks, truth, workers=workers)
     for problem in evaluation.problems:
         options.warn(f"{problem.name} {problem.detail}")

@@ -35,14 +35,14 @@ def encode_mask(outline: Outline, orientation: int = 1) -> bytes:
 
 
 def read_mask(source: str | os.PathLike[str]) -> StoredMask:
-    """Lesion is above 128, as for ISIC's scorer, or any one value on a ground of zeros."""
+    """Lesion is above 128, as for ISIC's scorer; if nothing is, as among labels, all but zero."""
     image = decode(source)
     if image.mode == "1":
         return StoredMask(np.asarray(image).view(np.uint8) > 0, True)
-    if image.has_transparency_data:  # A layer painted over nothing: transparent is background.
-        image = image.convert("RGBA").convert("LA")
-        grey, alpha = np.moveaxis(np.asarray(image), -1, 0)
+    if image.has_transparency_data:  # A layer painted over nothing, in black or in any colour.
+        grey, alpha = np.moveaxis(np.asarray(image.convert("RGBA").convert("LA")), -1, 0)
         levels = np.where(alpha > 0, grey, 0)
+        levels = levels if levels.any() or alpha.all() else alpha
     else:
         levels = np.asarray(image if image.mode[0] in "IF" else image.convert("L"))
     brightest = levels.max()
@@ -50,4 +50,4 @@ def read_mask(source: str | os.PathLike[str]) -> StoredMask:
     if np.count_nonzero(lesion) == np.count_nonzero(levels) or not brightest:
         return StoredMask(lesion & (brightest != 0), True)
     middle = 0.5 if image.mode == "F" and brightest <= 1 else 128 if brightest < 256 else 1 << 15
-    return StoredMask(levels > middle, False)
+    return StoredMask(levels > (middle if brightest > middle else 0), False)

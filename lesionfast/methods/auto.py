@@ -51,7 +51,9 @@ class Auto(Method):
         whole = self._look(photo, None, meant)
         if meant and not whole.outline.overlap(meant):
             # The network favours one lesion, so show it little but the one that is meant.
-            return self._look(photo, close_up(meant, least_share=0.4), meant)
+            closer = self._look(photo, close_up(meant, least_share=0.4), meant)
+            if closer.outline.overlap(meant):
+                return closer
         window = close_up(whole.outline)
         if not (self.zoom and window and _span(whole.outline) < _SMALL):
             return whole

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionfast.blocks.gaps import bridge_gaps
 from lesionfast.blocks.inference import Network
 from lesionfast.blocks.morphology import dilate, square
 from lesionfast.blocks.outline import Outline
@@ -35,7 +36,7 @@ class Glance:
 
     @classmethod
     def at(cls, photo: Photo, network: Network, flips: int) -> Self:
-        planes, valid = photo.resized(input_shape(photo.shape))
+        planes, valid = bridge_gaps(*photo.resized(input_shape(photo.shape)))
         return cls.of(
             normalise(planes, None if photo.valid is None else valid), valid, network, flips
         )

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from lesionfast.blocks.frame import find_frame
+from lesionfast.blocks.gaps import bridge_gaps
 from lesionfast.blocks.morphology import dilate, erode, square
 from lesionfast.blocks.photo import Photo, scaled_shape
 from lesionfast.blocks.pigment import fit_skin, pigment_contrast
@@ -46,7 +47,7 @@ class Preparation(Parameters):
 
     def apply(self, photo: Photo) -> Scene | None:
         """The scene, or None if no pixel is left to look at."""
-        planes, valid = photo.resized(scaled_shape(photo.shape, self.size))
+        planes, valid = bridge_gaps(*photo.resized(scaled_shape(photo.shape, self.size)))
         valid &= ~find_frame(planes, valid, self.frame_margin)
         if not valid.any():
             return None

@@ -1,6 +1,5 @@
 """Badoual et al. (2019): a spline snake, driven by texture features that LDA weighs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -11,19 +10,20 @@ from numpy.typing import ArrayLike, NDArray
 from lesionfast.blocks import discriminant
 from lesionfast.blocks.banks import MAX_DIRECTIONS, MAX_SCALES, circular_harmonics, gabor_bank
 from lesionfast.blocks.discriminant import Regions
-from lesionfast.blocks.energy import LEAST_AREA, Energy, Fit
+from lesionfast.blocks.energy import LEAST_AREA
 from lesionfast.blocks.features import Features
 from lesionfast.blocks.filters import blur
 from lesionfast.blocks.inference import decoder_maps
 from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo, bounded_shape
+from lesionfast.blocks.photo import Photo, bounded_shape, channels_last
 from lesionfast.blocks.spline import MAX_CONTROL_POINTS, Spline
 from lesionfast.blocks.starts import simple_curve, starting_curve
-from lesionfast.blocks.types import Field, Mask, Planes, Points, Shape
+from lesionfast.blocks.types import Field, Mask, Planes, Shape
 from lesionfast.errors import ImageError, ParameterError, TooFewPixelsError
 from lesionfast.files.images import Source, open_photo
 from lesionfast.files.weights import load_weights, weights_digest
 from lesionfast.methods.base import Finding, Flag, Hints
+from lesionfast.methods.landscape import Landscape
 from lesionfast.methods.parameters import Range
 from lesionfast.methods.scene import Scene
 from lesionfast.methods.threshold import Threshold
@@ -32,7 +32,6 @@ from lesionfast.methods.training_free import TrainingFree
 _Doubles = NDArray[np.float64]
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 20)
 _CLEAR_SEPARATION = 3
-_MOST_TABLE_ENTRIES = 1 << 28
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +85,11 @@ class Snake(TrainingFree):
     tolerance: Annotated[float, Range(1e-4, 10)] = 0.05
     max_size: Annotated[int, Range(32, 32_000)] | None = 512
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.network is not None and self.bank != "unet":
+            raise ParameterError('network needs bank="unet"')
+
     @classmethod
     def paper(cls) -> Self:
         """The published steps, at the image's own resolution."""
@@ -119,7 +123,7 @@ class Snake(TrainingFree):
         regions: tuple[ArrayLike, ArrayLike] | None = None,
         valid: ArrayLike | None = None,
         channel_axis: int | None = -1,
-    ) -> "Landscape":
+    ) -> Landscape:
         """Compute the features and train once, to optimise many times. Arguments: `segment`'s."""
         photo = open_photo(image, channel_axis).restricted(valid)
         return self.landscape(photo, Hints(init, features, regions, channel_axis))
@@ -145,10 +149,12 @@ class Snake(TrainingFree):
         except TooFewPixelsError:
             return Finding(rough, (Flag.START_KEPT,))
 
-    def landscape(self, photo: Photo, hints: Hints) -> "Landscape":
-        scene = self.preparation.apply(photo) if self.preparation and hints.init is None else None
-        if hints.init is not None:
-            start = starting_curve(hints.init, photo.shape, self.control_points)
+    def landscape(self, photo: Photo, hints: Hints) -> Landscape:
+        # A marked core says where the lesion is as well as a start does.
+        init = hints.init if hints.init is not None or hints.regions is None else hints.regions[0]
+        scene = self.preparation.apply(photo) if self.preparation and init is None else None
+        if init is not None:
+            start = starting_curve(init, photo.shape, self.control_points)
         elif scene and (rough := Threshold().find_in_scene(scene).outline).area >= LEAST_AREA:
             start = simple_curve(rough, self.control_points or 16).rescaled(
                 rough.shape, photo.shape
@@ -241,85 +247,15 @@ class Snake(TrainingFree):
         return projected if valid is None else np.multiply(projected, valid, out=projected)
 
 
-@dataclass(frozen=True, eq=False)
-class Landscape:
-    """A snake's trained energy on one image. Curves are in the image's own coordinates."""
-
-    method: Snake
-    features: Features
-    valid: Mask | None
-    shape: Shape
-    start: Spline
-    weights: _Doubles
-    #: What the snake sees, at the working size.
-    projected: Field
-    _energy: Energy
-
-    @classmethod
-    def trained(
-        cls,
-        method: Snake,
-        features: Features,
-        valid: Mask | None,
-        shape: Shape,
-        start: Spline,
-        regions: tuple[ArrayLike, ArrayLike] | None = None,
-    ) -> Self:
-        if regions is None:
-            pixels = method.training_regions(start.rescaled(shape, features.shape), features, valid)
-        else:
-            pixels = discriminant.given_regions(regions, shape, features.shape, valid)
-        core, background = (features.at(*each) for each in pixels)
-        weights, origin = method.weigh(core, background), background.mean(axis=1)
-        projected = method.project(features, weights, origin, valid)
-        if method.energy == "projected":
-            energy = Energy.of([projected], 1, features.shape, method.stiffness)
-        elif len(features) * projected.size > _MOST_TABLE_ENTRIES:
-            raise ParameterError(
-                "the per-channel energy would need over 2 GB; set a smaller max_size"
-            )
-        else:
-            terms = (method.project(features, each, origin, valid) for each in np.diag(weights))
-            energy = Energy.of(terms, len(features), features.shape, method.stiffness)
-        return cls(method, features, valid, shape, start, weights, projected, energy)
-
-    def retrained(
-        self, start: Spline | None = None, *, regions: tuple[ArrayLike, ArrayLike] | None = None
-    ) -> Self:
-        """The same features, trained round another start or on a core and a background mask."""
-        curve = starting_curve(start or self.start, self.shape, None)
-        return self.trained(self.method, self.features, self.valid, self.shape, curve, regions)
-
-    def energy(self, curve: Spline) -> tuple[float, Points]:
-        """The energy, and its gradient with respect to the control points."""
-        value, gradient = self._energy(curve.rescaled(self.shape, self.features.shape))
-        return value, gradient * np.divide(self.features.shape, self.shape)
-
-    def optimize(self, curve: Spline | None = None, *, pinned: Sequence[int] = ()) -> Fit:
-        """Descend from a curve, or from the start, without moving the pinned control points."""
-        curve, method = curve or self.start, self.method
-        working = curve.rescaled(self.shape, self.features.shape)
-        fit = self._energy.descend(
-            working, pinned, method.max_step, method.max_num_iter, method.tolerance
-        )
-        path = curve.control_points + (fit.path - fit.path[0]) * np.divide(
-            self.shape, self.features.shape
-        )
-        return Fit(Spline(path[-1]), fit.status, path)
-
-    def finding(self) -> Finding:
-        if not self.weights.any():
-            return Finding(Outline.empty(self.shape), (Flag.BLANK,))
-        fit = self.optimize()
-        stages = {"projected": self.projected, "weights": self.weights, "start": self.start}
-        flags = (Flag.NOT_CONVERGED,) if fit.status == "max_num_iter" else ()
-        return Finding(fit.curve.outline(self.shape), flags, lambda: stages | fit._asdict())
-
-
 def _given_features(hints: Hints, shape: Shape) -> Features:
     features = hints.features
     if not isinstance(features, Features):
-        features = Features.from_array(features, channel_axis=hints.channel_axis)
+        stack = channels_last(features, hints.channel_axis)
+        if stack.dtype.kind in "uif" and stack.dtype.itemsize > 4:
+            stack = stack - stack[0, 0].astype(
+                np.float64
+            )  # Single precision is kept for the variation.
+        features = Features.from_array(stack)
     if features.shape != shape:
         raise ImageError(f"features cover {features.shape} pixels, but the image {shape}")
     return features

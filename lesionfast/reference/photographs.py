@@ -26,6 +26,18 @@ def resize_valid(rgb: Array, valid: Array, shape: tuple[int, int]) -> tuple[Arra
     return means.astype(np.uint8, order="C"), np.ascontiguousarray(cover > 127)
 
 
+def bridge_gaps(planes: Array, valid: Array) -> tuple[Array, Array]:
+    radius = max(max(valid.shape) // 16, 1)
+    closed = ndimage.grey_closing(valid, 2 * radius + 1, mode="nearest")
+    options = {"mode": "nearest", "truncate": 3, "axes": (-2, -1)}
+    sums, shares = (
+        ndimage.gaussian_filter(each / 1, radius / 2, **options) for each in (planes * valid, valid)
+    )
+    return np.where(closed & ~valid, sums / shares.clip(1e-30) + 0.5, planes).astype(
+        np.uint8
+    ), closed
+
+
 def find_frame(planes: Array, valid: Array, margin: int) -> Array:
     brightness, (height, width) = planes.max(axis=0), valid.shape
     if not valid.any():

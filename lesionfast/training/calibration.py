@@ -6,7 +6,8 @@ from sklearn.linear_model import LogisticRegression
 
 from lesionfast.blocks.inference import Network
 from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Field, Mask
+from lesionfast.blocks.types import Field
+from lesionfast.evaluation.scores import score
 from lesionfast.files.weights import CALIBRATION_SHAPE
 from lesionfast.methods.auto import Auto
 from lesionfast.methods.base import Hints
@@ -14,6 +15,8 @@ from lesionfast.methods.glance import Glance
 from lesionfast.methods.threshold import Threshold
 from lesionfast.training.augment import distort, undistorted
 
+#: Fewer than this cannot calibrate anything, so the starting weights' calibration is kept.
+LEAST_IMAGES = 50
 _MOST_IMAGES = 500
 
 
@@ -33,12 +36,8 @@ def calibrate(network: Network, pixels: NDArray[np.uint8], seed: int) -> Field:
                 found.append((others, quick, method.find(photo, Hints()).outline.to_mask()))
             for examples, glance, mask in found:
                 if mask.any():
-                    examples.append((glance.cues(mask), _jaccard(mask, truth)))
+                    examples.append((glance.cues(mask), score(mask, truth).jaccard))
     return np.array([_fit(own), _fit(others)], np.float32)
-
-
-def _jaccard(mask: Mask, truth: Mask) -> float:
-    return float(np.count_nonzero(mask & truth) / np.count_nonzero(mask | truth))
 
 
 def _fit(examples: list[tuple[NDArray[np.float64], float]]) -> NDArray[np.float64]:

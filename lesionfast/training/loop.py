@@ -116,7 +116,9 @@ class Trainer:
             state = torch.load(self.checkpoint, self.device, weights_only=True)
             version, identity = state["format"], state["identity"]
         except Exception as error:
-            raise FolderError(f"{self.checkpoint} is damaged; delete it to start again") from error
+            raise FolderError(
+                f"{self.checkpoint} is damaged; start again in another folder"
+            ) from error
         if version > FORMAT:
             raise FolderError(
                 f"{self.checkpoint} was written by a newer lesionfast; please upgrade"

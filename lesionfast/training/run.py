@@ -11,7 +11,7 @@ from lesionfast.blocks.inference import Network
 from lesionfast.errors import FolderError, ParameterError
 from lesionfast.files.tables import write_table
 from lesionfast.files.weights import FILE_NAME, SHIPPED, Weights, load_weights
-from lesionfast.training.calibration import calibrate
+from lesionfast.training.calibration import LEAST_IMAGES, calibrate
 from lesionfast.training.loop import Epoch, Trainer
 from lesionfast.training.model import UNet
 from lesionfast.training.pairs import load_pairs
@@ -66,7 +66,10 @@ def train(
         "images": len(pairs.names),
         "holdout_jaccard": last.holdout_jaccard,
     }
-    calibration = calibrate(Network(arrays), pairs.pixels[holdout], recipe.seed)
+    if holdout.size >= LEAST_IMAGES:
+        calibration = calibrate(Network(arrays), pairs.pixels[holdout], recipe.seed)
+    else:
+        calibration = load_weights(None if start is None else Path(start)).calibration
     Weights(arrays, calibration, trainer.identity | record).save(target)
     write_table(folder / "history.csv", Epoch._fields, map(Epoch._asdict, trainer.history))
     write_table(

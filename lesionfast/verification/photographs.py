@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lesionfast.blocks.frame import find_frame
+from lesionfast.blocks.gaps import bridge_gaps
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo, scaled_shape
 from lesionfast.blocks.pigment import fit_skin, pigment_contrast
@@ -20,9 +21,12 @@ from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_differe
 def check_resize(bench: Bench, photo: Photo, shape: Shape) -> tuple[Planes, Mask]:
     rgb = photo.rows(0, photo.shape[0])
     usable = np.ones(photo.shape, bool) if photo.valid is None else photo.valid
-    return bench.compare(
+    resized = bench.compare(
         "resize", lambda: photo.resized(shape), lambda: slow.resize_valid(rgb, usable, shape)
     )
+    if photo.valid is None:
+        return resized
+    return bench.twins("gaps", bridge_gaps, slow.bridge_gaps, *resized, tolerance=1)
 
 
 def check_preparation(bench: Bench, steps: Preparation, photo: Photo) -> Scene | None:

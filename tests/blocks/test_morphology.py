@@ -95,6 +95,8 @@ def test_local_variance(random, dtype):
 
 
 def test_local_variance_worked_by_hand():
+    stepped = np.hstack([np.zeros((3, 3)), 1e8 + np.arange(9.0).reshape(3, 3)])
+    assert lesionfast.local_variance(stepped)[1, 4] == pytest.approx(7.5)
     assert lesionfast.local_variance(1e9 + np.arange(9.0).reshape(3, 3))[1, 1] == pytest.approx(7.5)
 
 

@@ -74,8 +74,10 @@ def test_pairing_names_all_that_it_cannot_score(run, sample, tmp_path):
         lambda mask: mask * np.uint16(65535),
         lambda mask: mask[..., None] * np.array([128, 0, 0], np.uint8),
         lambda mask: np.dstack([np.full(mask.shape, 255, np.uint8), mask * np.uint8(255)]),
+        lambda mask: np.dstack([np.zeros(mask.shape, np.uint8), mask * np.uint8(255)]),
+        lambda mask: (mask * (1 + np.arange(160) % 2)).astype(np.uint8),
     ],
-    ids=["zero and one", "16-bit", "dark red", "white layer"],
+    ids=["zero and one", "16-bit", "dark red", "white layer", "black layer", "labels"],
 )
 def test_truth_as_people_save_it(sample, tmp_path, form):
     save(tmp_path / "found/a.png", sample.mask)

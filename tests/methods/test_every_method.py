@@ -65,6 +65,16 @@ def test_invalid_pixels_are_outside_and_change_nothing(sample, method):
     assert not lesionfast.segment(sample.image, method, valid=valid & False).area
 
 
+@pytest.mark.parametrize("method", PLAIN)
+@pytest.mark.parametrize("width", [2, 9])
+def test_an_invalid_strip_does_not_halve_the_lesion(sample, method, width):
+    valid = np.ones(sample.mask.shape, bool)
+    valid[:, 85 : 85 + width] = False
+    result = lesionfast.segment(sample.image, method, valid=valid)
+    assert jaccard(result.mask, sample.mask & valid) > 0.75
+    assert not result.flags
+
+
 @pytest.mark.parametrize("method", [*PLAIN, "threshold-paper"])
 @pytest.mark.parametrize("turn", [np.flipud, np.fliplr, lambda array: array.swapaxes(0, 1)])
 def test_flips_do_not_shift_the_mask(sample, method, turn):

@@ -45,11 +45,27 @@ def test_features_and_regions_of_the_caller(sample):
         assert jaccard(result.mask, sample.mask) > 0.88
 
 
+def test_a_marked_core_is_the_start(sample):
+    image = np.hstack([sample.image, sample.image])
+    lesion = np.hstack([sample.mask, sample.mask & False])
+    for marked in (lesion, np.roll(lesion, 160, axis=1)):
+        regions = marked, ~np.hstack([sample.mask, sample.mask])
+        assert jaccard(lesionfast.segment(image, "snake", regions=regions).mask, marked) > 0.8
+
+
+def test_features_of_different_sizes_do_not_add(sample):
+    with pytest.raises(lesionfast.ImageError, match="do not cover"):
+        lesionfast.gabor_bank(sample.image) + lesionfast.gabor_bank(sample.image[:16])
+
+
 def test_moving_and_pinning_without_new_features(sample):
     landscape = Snake().prepare(sample.image)
     curve = landscape.optimize().curve
     dragged = curve.moved(2, 1.3 * curve.control_points[2] - 0.3 * np.array(curve.centroid))
-    pinned, free = landscape.optimize(dragged, pinned=[2]).curve, landscape.optimize(dragged).curve
+    pinned, free = (
+        landscape.optimize(dragged, pinned=iter([2])).curve,
+        landscape.optimize(dragged).curve,
+    )
     assert np.array_equal(pinned.control_points[2], dragged.control_points[2])
     assert landscape.energy(free)[0] <= landscape.energy(pinned)[0] < landscape.energy(dragged)[0]
     assert landscape.retrained(CIRCLE).features is landscape.features
