@@ -74,9 +74,9 @@ def race(benchmark, request):
     )
     subject = " ".join(str(getattr(value, "stem", value)) for value in parameters.values())
 
-    def time(function, *arguments, rounds=7):
+    def time(function, *arguments, rounds=7, warmup_rounds=1):
         benchmark.group = f"{case}: {subject}"
-        result = benchmark.pedantic(function, arguments, rounds=rounds, warmup_rounds=1)
+        result = benchmark.pedantic(function, arguments, rounds=rounds, warmup_rounds=warmup_rounds)
         if benchmark.stats:
             _SECONDS[case][contender][subject] = benchmark.stats.stats.median
         return result
@@ -96,6 +96,6 @@ def pytest_terminal_summary(terminalreporter):
             ratios = [seconds[subject] / ours[subject] for subject in seconds if subject in ours]
             if ratios and name != OURS:
                 line += (
-                    f"{statistics.median(ratios):>8.1f}x ({min(ratios):.1f} to {max(ratios):.1f})"
+                    f"{statistics.median(ratios):>8.3g}x ({min(ratios):.3g} to {max(ratios):.3g})"
                 )
             terminalreporter.line(line)

@@ -1,31 +1,104 @@
-"""From a JPEG to a mask file, beside the yardstick script."""
+"""From JPEGs to mask files: the file call, and the whole command on pinned cores."""
 
+import io
+import itertools
+import os
+import shutil
 import subprocess
 import sys
 
+import cv2
+import imagecodecs
+import numpy as np
 import pytest
+import simplejpeg
+from PIL import Image
 
 import lesionfast
 from benchmarks.peers import yardstick
 from lesionfast.files.masks import encode_mask
 
-pytestmark = [pytest.mark.parametrize("contender", ["lesionfast", "yardstick script"])]
+
+def photos_of(data, least_megapixels):
+    paths = [*(data / "originals/images").iterdir(), *(data / "large/images").iterdir()]
+    return sorted(
+        path for path in paths if np.prod(Image.open(path).size) >= least_megapixels * 1e6
+    )
 
 
-@pytest.mark.parametrize("folder", ["validation", "large"])
-def test_file_call(race, data, tmp_path, folder, contender):
-    photo, mask = sorted((data / folder / "images").iterdir())[1], tmp_path / "mask.png"
+def with_pillow(jpeg):
+    image = Image.open(io.BytesIO(jpeg))
+    image.draft(None, (image.width // 8, image.height // 8))
+    return np.asarray(image)
+
+
+DECODERS = {
+    "lesionfast": with_pillow,
+    "simplejpeg": lambda jpeg: simplejpeg.decode_jpeg(
+        jpeg, min_factor=8, min_height=1, min_width=1
+    ),
+    "OpenCV": lambda jpeg: cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_REDUCED_COLOR_8),
+    "imagecodecs, full size": imagecodecs.jpeg8_decode,
+}
+
+
+@pytest.mark.parametrize("contender", DECODERS)
+def test_decoding_at_an_eighth(race, data, contender):
+    jpegs = [path.read_bytes() for path in photos_of(data, 3)]
+    assert len(race(lambda: [DECODERS[contender](jpeg).shape for jpeg in jpegs], rounds=3)) == len(
+        jpegs
+    )
+
+
+@pytest.mark.parametrize("contender", ["lesionfast", "decoding alone", "yardstick script"])
+def test_files_from_6_megapixels(race, data, tmp_path, contender):
+    paths = photos_of(data, 6)
+    work = {
+        "lesionfast": lambda: (
+            lesionfast.segment_files(paths, tmp_path, workers=1, overwrite=True).segmented
+        ),
+        "decoding alone": lambda: len([with_pillow(path.read_bytes()) for path in paths]),
+        "yardstick script": lambda: len(
+            [yardstick.yardstick_script(path, tmp_path / "m.png") for path in paths]
+        ),
+    }
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cpus)})
+    try:
+        assert race(work[contender], rounds=5) == len(paths)
+    finally:
+        os.sched_setaffinity(0, cpus)
+
+
+@pytest.mark.parametrize("contender", ["lesionfast", "yardstick script"])
+def test_file_call(race, data, tmp_path, contender):
+    photo, mask = sorted((data / "validation/images").iterdir())[1], tmp_path / "mask.png"
 
     def ours(photo, mask):
         mask.write_bytes(encode_mask(lesionfast.segment(photo).outline))
 
-    race(ours if contender == "lesionfast" else yardstick.yardstick_script, photo, mask)
+    race(ours if contender == "lesionfast" else yardstick.yardstick_script, photo, mask, rounds=21)
     assert mask.exists()
 
 
-def test_command_on_150_files(race, data, tmp_path, contender):
-    images = data / "validation/images"
-    ours = ["-m", "lesionfast", "segment", images, "-o", tmp_path, "--workers", "1", "--overwrite"]
-    command = ours if contender == "lesionfast" else [yardstick.__file__, images, tmp_path]
-    race(lambda: subprocess.run([sys.executable, *command], check=True), rounds=3)
-    assert len(list(tmp_path.rglob("*.png"))) == 150
+@pytest.mark.parametrize("contender", ["lesionfast", "two cores", "again", "yardstick script"])
+def test_command_on_400_files_from_3_megapixels(race, data, tmp_path, contender):
+    (photos := tmp_path / "in").mkdir()
+    (out := tmp_path / "out").mkdir()
+    for index, path in zip(range(400), itertools.cycle(photos_of(data, 3))):
+        (photos / f"{index}.jpg").symlink_to(path.resolve())
+    cpus = sorted(os.sched_getaffinity(0))[: 2 if contender == "two cores" else 1]
+
+    def run(*command):
+        if contender != "again":
+            shutil.rmtree(out)
+            out.mkdir()
+        subprocess.run(
+            [sys.executable, *command], check=True, preexec_fn=lambda: os.sched_setaffinity(0, cpus)
+        )
+
+    if contender == "yardstick script":
+        race(run, yardstick.__file__, photos, out, rounds=1, warmup_rounds=0)
+    else:
+        race(run, "-m", "lesionfast", "segment", photos, "-o", out, rounds=2)
+    assert len(list(out.rglob("*.png"))) == 400

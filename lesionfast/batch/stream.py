@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from lesionfast.batch.pool import map_in_order
 from lesionfast.errors import ParameterError
@@ -34,7 +35,7 @@ def segment_many(
     `images` may be endless: only a few per worker are taken ahead. An image that fails gives an
     item with its error, and the rest go on. `workers` defaults to the usable CPUs.
     """
-    shape = getattr(images, "shape", ())
+    shape: Any = getattr(images, "shape", ())
     if (
         isinstance(images, str | bytes | os.PathLike)
         or len(shape) == 2

@@ -12,7 +12,8 @@ def local_variance(image: ArrayLike, *, size: int = 3) -> Field:
     """The sample variance of the `size` x `size` window round each pixel, with repeated edges.
 
     The result is float32, in the square of the image's units, and NaN wherever the window holds a
-    NaN. Above size 3, variations under 1e-7 of the image's range are lost. It takes O(size) a pixel.
+    NaN. Above size 3, variations under 1e-7 of the image's range are lost.
+    It takes O(size) a pixel.
 
     Parameters
     ----------

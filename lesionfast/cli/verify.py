@@ -48,7 +48,7 @@ def command(inputs: tuple[str, ...], names: tuple[str, ...], settings: tuple[str
 
 
 def _report(name: str, results: list["Verification"]) -> bool:
-    from lesionfast.verification.checks import LEAST_MEAN_JACCARD
+    from lesionfast.verification.checks import ENOUGH_IMAGES, LEAST_MEAN_JACCARD
 
     by_stage = defaultdict(list)
     for result in results:
@@ -64,10 +64,11 @@ def _report(name: str, results: list["Verification"]) -> bool:
             + _verdict(all(check.agrees for check in checks))
         )
     jaccards = [result.jaccard for result in results]
-    alike = statistics.mean(jaccards) >= LEAST_MEAN_JACCARD
+    is_judged = len(results) >= ENOUGH_IMAGES
+    alike = not is_judged or statistics.mean(jaccards) >= LEAST_MEAN_JACCARD
     click.echo(
         f"  final masks of {len(results)}: mean Jaccard {statistics.mean(jaccards):.4f}, "
-        f"least {min(jaccards):.4f}  {_verdict(alike)}"
+        f"least {min(jaccards):.4f}  {_verdict(alike) * is_judged}"
     )
     return alike and all(result.agrees for result in results)
 

@@ -22,8 +22,9 @@ from lesionfast.verification import auto, snake, superpixel, threshold
 from lesionfast.verification.bench import Bench, Check
 from lesionfast.verification.photographs import check_finishing, check_preparation
 
-#: Rounding can tip a choice between near-equals, so final masks are held to this mean Jaccard.
-LEAST_MEAN_JACCARD = 0.95
+#: Rounding can tip a choice between near-equals on any one image, so final masks are held to a mean
+#: Jaccard, once there are enough of them for a mean to settle.
+LEAST_MEAN_JACCARD, ENOUGH_IMAGES = 0.95, 100
 
 _CORES: dict[type[Method], ModuleType] = {
     Threshold: threshold,

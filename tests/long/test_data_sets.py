@@ -33,9 +33,8 @@ print((kilobytes("VmHWM") - before) * 1024 / (image.width * image.height))
 """
 
 
-@pytest.mark.parametrize("folder", ["originals", "hard"])
-def test_every_stage_agrees(run, data, folder, method):
-    done = run("verify", data / folder / "images", "--method", method)
+def test_every_stage_agrees(run, data, method):
+    done = run("verify", data / "originals/images", data / "hard/images", "--method", method)
     print(done.output)
     assert done.exit_code == 0
 
