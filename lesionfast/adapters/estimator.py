@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from lesionfast.batch.pool import map_in_order
+from lesionfast.batch.stream import segment_many
 from lesionfast.blocks.types import Mask
 from lesionfast.evaluation.scores import score
 from lesionfast.files.images import Source
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
-from lesionfast.segmentation import segment
 
 
 class LesionSegmenter(BaseEstimator):  # type: ignore[misc]
@@ -41,9 +40,12 @@ class LesionSegmenter(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, images: Sequence[Source]) -> list[Mask]:
-        return list(
-            map_in_order(lambda image: segment(image, self.method).mask, images, self.workers)
-        )
+        masks = []
+        for item in segment_many(images, self.method, workers=self.workers):
+            if item.result is None:
+                raise item.error or AssertionError
+            masks.append(item.result.mask)
+        return masks
 
     def score(self, images: Sequence[Source], masks: Sequence[ArrayLike]) -> float:
         """The mean Jaccard."""

@@ -10,9 +10,11 @@ from typing import Any
 import lesionfast
 from lesionfast.batch.journal import Records
 from lesionfast.batch.records import COLUMNS
+from lesionfast.blocks.outline import Outline
 from lesionfast.errors import FolderError
 from lesionfast.files import storage
-from lesionfast.files.coco import write_coco
+from lesionfast.files.coco import annotation, write_coco
+from lesionfast.files.masks import read_mask
 from lesionfast.files.tables import write_rows
 
 FORMAT = 1
@@ -79,10 +81,15 @@ class RunFolder:
 
     def _coco_annotations(self, records: Records) -> Iterator[Any]:
         for number, record in enumerate(records.values(), 1):
-            for name in record.outputs:
-                if name.startswith(ANNOTATIONS) and record.area:
-                    identity = {"id": number, "image_id": number, "score": record.confidence}
-                    yield identity | json.loads(storage.read(self / name))
+            if record.mask and record.area:
+                identity = {"id": number, "image_id": number, "score": record.confidence}
+                stored = [self / name for name in record.outputs if name.startswith(ANNOTATIONS)]
+                if stored and storage.stamp(stored[0]):
+                    yield identity | json.loads(storage.read(stored[0]))
+                else:  # An earlier run did it, without COCO.
+                    yield identity | annotation(
+                        Outline.from_mask(read_mask(self / record.mask).mask)
+                    )
 
     def _settings(self) -> Any:
         name = self / f"{PRIVATE}/run.json"
@@ -158,7 +165,7 @@ class RunFolder:
 
 def _coco_images(records: Records) -> Iterator[Any]:
     for number, each in enumerate(records.values(), 1):
-        if any(name.startswith(ANNOTATIONS) for name in each.outputs):
+        if each.mask:
             yield {
                 "id": number,
                 "file_name": each.image,

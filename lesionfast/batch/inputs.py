@@ -61,19 +61,27 @@ class Inputs:
             raise FolderError(f"{name} is among a run's outputs; choose another output folder")
         if storage.is_folder(name):
             self._search(storage.walk(name), name)
+            self._roots.add(name)
         elif stamp is None and glob.has_magic(name):
             root = posixpath.dirname(re.split(r"[*?[]", name)[0])
             self._search(self._expand(name), root)
+            self._roots.add(root)
         elif stamp is None:
             raise FolderError(f"{name} does not exist")
         elif suffix == ".zip":
-            self._search(storage.members(name), name)
+            # The folder that wraps an archive's photographs is no part of their names.
+            found = [
+                member.removeprefix(f"{name}::")
+                for member in self._search(storage.members(name), name)
+            ]
+            wrapper = posixpath.commonpath(
+                [posixpath.dirname(_as_path(each)) for each in found] or [""]
+            )
+            self._roots.add(f"{name}::{wrapper}")
         elif suffix in (".csv", ".tsv", ".txt"):
             from lesionfast.files.lists import read_list
 
-            listed, others = read_list(name, self.column)
-            self.skipped += Counter({"list rows without an image": others})
-            self._take((each, storage.stamp(each)) for each in listed)
+            self._take((each, storage.stamp(each)) for each in read_list(name, self.column))
         else:
             self._take([(name, stamp)])
 
@@ -96,8 +104,7 @@ class Inputs:
             self._stamps[name] = stamp
             self._roots.add(posixpath.dirname(name))
 
-    def _search(self, listing: _Listing, root: str) -> None:
-        self._roots.add(root)
+    def _search(self, listing: _Listing, root: str) -> Iterable[str]:
         images = {}
         for name, stamp in listing:
             if is_hidden(name[len(root) :].replace("::", "/")):
@@ -112,6 +119,7 @@ class Inputs:
             self.skipped["mask or superpixels"] += 1
             del images[name]
         self._stamps |= images
+        return images
 
     def _is_output(self, name: str) -> bool:
         for match in _IN_RUN_OUTPUTS.finditer(name):
@@ -131,15 +139,9 @@ def _companions(names: Iterable[str], root: str) -> Iterator[str]:
     stems = {folded_stem(name.replace("::", "/")) for name in names if not among_masks(name)}
     for name in names:
         stem = folded_stem(name.replace("::", "/"))
-        if (
-            _NEVER_A_PHOTOGRAPH.fullmatch(stem)
-            or (stem in stems and among_masks(name))
-            or (
-                (match := _COMPANION.fullmatch(stem))
-                and match[1] in stems
-                and not name.lower().endswith((".jpg", ".jpeg"))
-            )
-        ):
+        match, is_jpeg = _COMPANION.fullmatch(stem), name.lower().endswith((".jpg", ".jpeg"))
+        describes_another = (stem in stems and among_masks(name)) or (match and match[1] in stems)
+        if _NEVER_A_PHOTOGRAPH.fullmatch(stem) or (describes_another and not is_jpeg):
             yield name
 
 

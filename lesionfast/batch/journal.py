@@ -30,19 +30,15 @@ class Records(Mapping[str, Record]):
             self.next_time = max(self.next_time, written + 1)
             if line > self._lines.get(record["image"], b""):
                 self._lines[record["image"]] = line
-                if record["status"] == "renamed":
-                    self._lines[record["image"]] = line[:20]
 
     def __getitem__(self, image: str) -> Record:
-        if not (text := self._lines[image][20:]):
-            raise KeyError(image)
-        return Record(**json.loads(text.decode()))
+        return Record(**json.loads(self._lines[image][20:].decode()))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(sorted(image for image, line in self._lines.items() if line[20:]))
+        return iter(sorted(self._lines))
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len(self._lines)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,43 @@ import os
 import posixpath
 from collections import Counter
 
+from lesionfast.batch.inputs import Input
+from lesionfast.batch.journal import Records
+from lesionfast.batch.work import Job
+from lesionfast.errors import FolderError
 from lesionfast.files.names import folded
+
+
+def plan(
+    photos: list[Input], records: Records, shard: tuple[int, int], overwrite: bool
+) -> list[Job]:
+    """This shard's jobs. A photograph keeps the name that an earlier run gave it."""
+    known = {record.source: record.image for record in records.values()}
+    photos = [
+        photo
+        if known.get(photo.source, photo.image) == photo.image
+        else photo._replace(image=known[photo.source])
+        for photo in photos
+    ]
+    uses = Counter(photo.image for photo in photos)
+    for photo in photos:
+        if photo.source not in known and (before := records.get(photo.image)):
+            has_moved = not before.mask or tuple(before.stamp or ()) == photo.stamp
+            if uses[photo.image] > 1 or not (has_moved or overwrite):
+                advice = "" if uses[photo.image] > 1 else ", or pass --overwrite"
+                raise FolderError(
+                    f"the output folder has the mask of another {photo.image}, from "
+                    f"{before.source}. Choose another output folder{advice}"
+                )
+    del known
+    stems = distinct_stems(
+        [photo.image for photo in photos] + [image for image in records if image not in uses]
+    )
+    return [
+        Job(photo, stem)
+        for photo, stem in zip(photos, stems, strict=False)
+        if shard[1] == 1 or shard_of(photo.image, shard[1]) == shard[0]
+    ]
 
 
 def distinct_stems(images: list[str]) -> list[str]:

@@ -9,8 +9,7 @@ class Record:
     """One line of a journal. The fields up to `source` are a row of the manifest."""
 
     image: str
-    #: "renamed" retires a name whose photograph is now known by another.
-    status: Literal["ok", "failed", "renamed"]
+    status: Literal["ok", "failed"]
     error: str | None = None
     mask: str | None = None
     width: int | None = None

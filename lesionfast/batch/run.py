@@ -11,9 +11,9 @@ from functools import partial
 from typing import Any
 
 from lesionfast.batch.folder import RunFolder
-from lesionfast.batch.inputs import Input, Inputs
-from lesionfast.batch.journal import Records, appending
-from lesionfast.batch.naming import distinct_stems, shard_of
+from lesionfast.batch.inputs import Inputs
+from lesionfast.batch.journal import appending
+from lesionfast.batch.naming import plan
 from lesionfast.batch.pool import count_workers, spread
 from lesionfast.batch.records import Record
 from lesionfast.batch.work import Job, Work, failure
@@ -71,6 +71,8 @@ def segment_files(
     """
     check_range("the number of shards", shard[1], 1, 100_000, whole=True)
     check_range("shard", shard[0], 1, shard[1], whole=True)
+    if workers is not None:
+        count_workers(workers)
     check_range("crop_margin", crop_margin, 0, 100)
     folder, chosen, finder = RunFolder(storage.absolute(output)), resolve(method), Inputs(column)
     settings = chosen.identity()
@@ -87,12 +89,12 @@ def segment_files(
     with folder.claim(settings, name, overwrite), contextlib.ExitStack() as at_end:
         at_end.callback(folder.export, coco)
         records = folder.records()
+        planned = plan(photos, records, shard, overwrite)
         with appending(folder.journals, name, records.next_time) as append:
             jobs = []
-            for job in _plan(photos, records, shard, folder, append):
+            for job in planned:
                 before = None if overwrite else records.get(job.photo.image)
                 if before is None or not work.is_done(job, before):
-                    _refuse_namesake(before, job.photo)
                     jobs.append(job)
                     continue
                 summary.already_done += 1
@@ -105,53 +107,16 @@ def segment_files(
                 summary.segmented += record.status == "ok"
                 summary.flagged += bool(record.flags)
                 on_record(record, summary)
-        del photos, jobs, records  # The export needs their memory.
+        del photos, planned, jobs, records  # The export needs their memory.
     return summary
-
-
-def _plan(
-    photos: list[Input],
-    records: Records,
-    shard: tuple[int, int],
-    folder: RunFolder,
-    append: Callable[[Record], None],
-) -> Iterator[Job]:
-    """This shard's jobs, with names that spare the outputs of earlier runs' other photographs."""
-    images, sources = {photo.image for photo in photos}, {photo.source for photo in photos}
-    others = []
-    for record in (records[image] for image in records if image not in images):
-        if record.source in sources:
-            append(
-                _supersede(
-                    record,
-                    Record(image=record.image, status="renamed", source=record.source),
-                    folder,
-                )
-            )
-        else:
-            others.append(record.image)
-    del images, sources
-    for photo, stem in zip(
-        photos, distinct_stems([photo.image for photo in photos] + others), strict=False
-    ):
-        if shard[1] == 1 or shard_of(photo.image, shard[1]) == shard[0]:
-            yield Job(photo, stem)
-
-
-def _refuse_namesake(before: Record | None, photo: Input) -> None:
-    if not (before and before.mask and photo.stamp) or before.source == photo.source:
-        return
-    if (stamp := storage.stamp(before.source)) and stamp.size != photo.stamp.size:
-        raise FolderError(
-            f"the output folder has the mask of another {photo.image}, from {before.source}. "
-            "Give both folders in one command, choose another output folder, or pass --overwrite"
-        )
 
 
 def _supersede(before: Record | None, record: Record, folder: RunFolder) -> Record:
     """Keep an earlier record's outputs that still hold, and delete those that do not."""
     if before is None:
         return record
+    if before.mask and not record.mask and record.stamp in (None, tuple(before.stamp or ())):
+        return before  # The photograph is out of reach or unchanged, so its outputs still hold.
     left = {name: size for name, size in before.outputs.items() if name not in record.outputs}
     if record.mask and (before.mask, tuple(before.stamp or ())) == (record.mask, record.stamp):
         margin = before.crop_margin if record.crop_margin is None else record.crop_margin

@@ -97,6 +97,7 @@ def failure(photo: Input, error: BaseException) -> Record:
         status="failed",
         error=cause.removeprefix(f"{photo.source}: "),
         source=photo.source,
+        stamp=photo.stamp,
     )
 
 

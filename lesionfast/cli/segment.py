@@ -29,7 +29,7 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
 @options.workers
 @click.option("--overlays", is_flag=True, help="Also draw each outline on its photograph.")
 @click.option("--crops", is_flag=True, help="Also cut each lesion out, at full resolution.")
-@click.option("--crop-margin", default=0.1, show_default=True, help="A share of the lesion's size.")
+@click.option("--crop-margin", type=float, help="Crops with this margin, a share of the lesion.")
 @click.option("--coco", is_flag=True, help="Also write coco.json.")
 @click.option("--overwrite", is_flag=True, help="Do every image again, even with other parameters.")
 @click.option("--column", help="The column of a table that lists the images, if several could.")
@@ -52,6 +52,8 @@ def command(
     does only what is missing, failed or changed. If an image fails, the rest go on and the exit
     status is 1.
     """
+    if (margin := choices.pop("crop_margin")) is not None:
+        choices |= {"crops": True, "crop_margin": margin}
     began, chosen = time.perf_counter(), options.configure(method, settings)
     with contextlib.ExitStack() as stack:
         client = scheduler and stack.enter_context(require("distributed", "dask").Client(scheduler))

@@ -18,6 +18,10 @@ def decode(data: bytes) -> NDArray[Any]:
     pixels: NDArray[Any] = pydicom.pixels.pixel_array(dataset, index=0)  # Converts YBR to RGB.
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         return np.asarray(pydicom.pixels.apply_color_lut(pixels, dataset))
+    if pixels.dtype.kind == "i":
+        pixels = (pixels.astype(np.int32) + (1 << dataset.BitsStored - 1)).astype(
+            f"u{pixels.itemsize}"
+        )
     if pixels.dtype.kind == "u":
         pixels = pixels << (8 * pixels.itemsize - dataset.BitsStored)
     return ~pixels if dataset.PhotometricInterpretation == "MONOCHROME1" else pixels

@@ -81,7 +81,8 @@ class _Jpeg:
 
 def decode(path: str | os.PathLike[str]) -> Image.Image:
     """The whole first frame of a file, or an ImageError that names the file and the cause."""
-    with explained(os.fspath(path)), Image.open(path, formats=_FORMATS) as image:
+    with explained(name := os.fspath(path)):
+        image = Image.open(io.BytesIO(storage.read(name)), formats=_FORMATS)
         _load(image)
         return image
 

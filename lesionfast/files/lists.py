@@ -1,8 +1,10 @@
 """Lists of images: a text file with a path on each line, or a table with a column of them."""
 
+import csv
 import io
 import posixpath
 from collections import defaultdict
+from collections.abc import Iterable
 
 import charset_normalizer
 import clevercsv
@@ -12,22 +14,24 @@ from lesionfast.files import storage
 from lesionfast.files.names import is_image_name
 
 
-def read_list(name: str, column: str | None = None) -> tuple[list[str], int]:
-    """The images' absolute names, and the number of other rows, such as titles and headers."""
-    text = str(charset_normalizer.from_bytes(storage.read(name)).best() or "")
-    dialect = clevercsv.Detector().detect(text[:20_000], delimiters=list(",;\t|"))
-    rows = clevercsv.reader(io.StringIO(text, newline=None), dialect or "excel")
+def read_list(name: str, column: str | None = None) -> list[str]:
+    """The absolute names in the column of images, from its first image down."""
+    text = str(charset_normalizer.from_bytes(storage.read(name)).best() or "").replace("\0", "")
     if name.lower().endswith(".txt") and "\t" not in text:  # A comma there is part of a name.
-        rows = ([line.strip().strip('"')] for line in text.splitlines())
-    paths, headers, count = defaultdict(list), dict[int, str](), 0
+        rows: Iterable[list[str]] = ([line.strip().strip('"')] for line in text.splitlines())
+    else:
+        dialect = clevercsv.Detector().detect(text[:20_000], delimiters=list(",;\t|"))
+        separator = (dialect and dialect.delimiter) or ","
+        rows = csv.reader(
+            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
+        )
+    paths, headers = defaultdict[int, list[str]](list), dict[int, str]()
     for row in rows:
-        cells = {index: cell.strip() for index, cell in enumerate(row) if cell.strip()}
-        named = {index: cell for index, cell in cells.items() if is_image_name(cell)}
-        for index, cell in named.items():
-            paths[index].append(cell)
-        if not paths:
-            headers |= cells
-        count += bool(cells)
+        for index, cell in enumerate(map(str.strip, row)):
+            if cell and (index in paths or is_image_name(cell)):
+                paths[index].append(cell)
+            elif cell and not paths:
+                headers[index] = cell
     titles = {index: headers.get(index, str(index + 1)) for index in paths}
     chosen = [
         index for index in paths if column is None or titles[index].casefold() == column.casefold()
@@ -40,7 +44,7 @@ def read_list(name: str, column: str | None = None) -> tuple[list[str], int]:
         options = " and ".join(map(repr, titles.values()))
         raise FolderError(f"{name} lists images under {options}; choose one with --column")
     folder = posixpath.dirname(name)
-    return [_locate(path, folder) for path in paths[chosen[0]]], count - len(paths[chosen[0]])
+    return [_locate(path, folder) for path in paths[chosen[0]]]
 
 
 def _locate(path: str, folder: str) -> str:

@@ -35,7 +35,8 @@ def absolute(name: str | os.PathLike[str]) -> str:
     """With forward slashes and no trailing one. Links are kept, since they name the outputs."""
     text = os.fspath(name)
     if is_url(text) and not text.startswith("file://"):
-        return text.rstrip("/")
+        system = _remote(text)  # Spelled as its listings spell it.
+        return str(system.unstrip_protocol(system._strip_protocol(text))).rstrip("/")
     return os.path.abspath(text.removeprefix("file://")).replace(os.sep, "/")  # noqa: PTH100
 
 

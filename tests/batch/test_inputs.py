@@ -25,13 +25,27 @@ def test_an_archive_as_isic_ships_it(photos, expected, tmp_path):
             archive.write(photos / name, f"Data/{name}")
         for name in ("Data/ISIC_0000000_superpixels.png", "Data/LICENSE.txt", "__MACOSX/._a.jpg"):
             archive.writestr(name, "")
-        archive.write(photos / NAMES[0], "../../escape.jpg")
     summary = segment_files(tmp_path / "data.zip", tmp_path / "out")
-    assert summary.skipped == {"mask or superpixels": 1, "not an image": 1, "hidden": 2}
-    assert masks_in(tmp_path / "out") == {
-        name.replace("masks/", "masks/Data/"): mask for name, mask in expected.items()
-    }
+    assert summary.skipped == {"mask or superpixels": 1, "not an image": 1, "hidden": 1}
+    assert masks_in(tmp_path / "out") == expected
     assert segment_files(tmp_path / "data.zip", tmp_path / "out").already_done == 3
+
+
+def test_no_member_of_an_archive_leads_out_of_the_folder(photos, tmp_path):
+    with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
+        for name in ("a.jpg", "../../up.jpg", "/root.jpg"):
+            archive.writestr(name, (photos / NAMES[0]).read_bytes())
+    segment_files(tmp_path / "data.zip", tmp_path / "deep/out")
+    assert {path.parent for path in tmp_path.rglob("*[apt]_segmentation.png")} == {
+        tmp_path / "deep/out/masks"
+    }
+
+
+def test_no_listed_row_is_lost(photos, tmp_path):
+    shutil.copy(photos / NAMES[0], photos / "Smith, J.jpg")
+    shutil.copy(photos / NAMES[0], photos / "IM0001")
+    (photos / "list.csv").write_text(f'image\n{NAMES[0]}\n"Smith, J.jpg"\nIM0001\n')
+    assert segment_files(photos / "list.csv", tmp_path / "out").segmented == 3
 
 
 def test_globs_and_urls(photos, expected, tmp_path):

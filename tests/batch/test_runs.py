@@ -1,4 +1,5 @@
 import errno
+import json
 import multiprocessing
 import os
 import shutil
@@ -43,6 +44,18 @@ def test_no_stale_mask_outlives_its_photograph_or_its_name(photos, tmp_path):
     segment_files([photos, many_photos(tmp_path / "more", 1)], out)
     assert set(masks_in(out)) == {row["mask"] for row in manifest(out).values() if row["mask"]}
     assert (len(manifest(out)), len(masks_in(out))) == (5, 4)
+
+
+def test_outputs_survive_another_root_and_an_absent_drive(photos, tmp_path):
+    (listing := tmp_path / "list.txt").write_text("\n".join(map(str, photos.iterdir())))
+    segment_files(listing, out := tmp_path / "out", crops=True)
+    before = masks_in(out)
+    assert counts(segment_files([photos, many_photos(tmp_path / "more", 1)], out)) == (1, 0, 3)
+    photos.rename(tmp_path / "away")
+    assert counts(segment_files(listing, out, coco=True)) == (0, 3, 0)
+    assert before.items() <= masks_in(out).items()
+    assert len(list((out / "crops").iterdir())) == 3
+    assert len(json.loads((out / "coco.json").read_text())["annotations"]) == 4
 
 
 def test_another_photograph_of_the_same_name_is_refused(photos, tmp_path):
