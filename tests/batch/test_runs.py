@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lesionfast import FolderError, segment_files
+from lesionfast import FolderError, Threshold, segment_files
 from tests.helpers import manifest, many_photos, masks_in, start, wait_for
 
 
@@ -136,3 +136,18 @@ def test_a_crashed_worker_loses_no_finished_work(tmp_path):
     ):
         segment_files(photos, out, executor=processes, workers=1, on_record=crash)
     assert segment_files(photos, out).already_done >= 5
+
+
+def test_a_folder_of_format_1_opens_and_a_newer_one_is_refused(photos, tmp_path):
+    (private := tmp_path / "out/.lesionfast/journals").mkdir(parents=True)
+    (private / "1-of-1.log").write_text(
+        '\n1798761600000000000 {"image":"old.jpg","status":"ok","mask":"masks/old.png",'
+        '"area":7,"source":"/gone/old.jpg","stamp":[9,"1"],"outputs":{"masks/old.png":90}}'
+    )
+    description = {"format": 1, "version": "0.1.0", "settings": Threshold().identity()}
+    (private.parent / "run.json").write_text(json.dumps(description))
+    segment_files(photos, tmp_path / "out", "threshold")
+    assert manifest(tmp_path / "out")["old.jpg"]["area"] == "7"
+    (private.parent / "run.json").write_text(json.dumps(description | {"format": 2}))
+    with pytest.raises(FolderError, match="newer lesionfast"):
+        segment_files(photos, tmp_path / "out", "threshold")
