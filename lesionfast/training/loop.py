@@ -13,8 +13,9 @@ from torch.nn import functional
 from torch.optim import swa_utils
 
 from lesionfast.atomic import open_atomic
+from lesionfast.batch.pool import count_workers
 from lesionfast.errors import FolderError, ParameterError
-from lesionfast.training.augment import make_batch
+from lesionfast.training.batches import Batch, Batches
 from lesionfast.training.model import UNet
 from lesionfast.training.recipe import Recipe
 
@@ -31,12 +32,8 @@ class Trainer:
     def __init__(
         self, model: UNet, pixels: NDArray[np.uint8], recipe: Recipe, checkpoint: Path, device: str
     ) -> None:
-        self.pixels, self.recipe, self.checkpoint, self.device = (
-            pixels,
-            recipe,
-            checkpoint,
-            torch.device(device),
-        )
+        self.recipe, self.checkpoint, self.device = recipe, checkpoint, torch.device(device)
+        self.batches = Batches(pixels, recipe)
         start = b"".join(array.tobytes() for array in model.arrays().values())
         self.identity = recipe.settings() | {
             "the images and masks": hashlib.sha256(pixels.data).hexdigest(),
@@ -44,8 +41,7 @@ class Trainer:
         }
         self.model = model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # An average over about the last thirtieth of the steps is better than any one of them.
-        self.steps_per_epoch = math.ceil(len(recipe.split(len(pixels))[0]) / recipe.batch_size)
-        decay = max(1 - 30 / (recipe.epochs * self.steps_per_epoch), 0)
+        decay = max(1 - 30 / len(self.batches), 0)
         self.average = swa_utils.AveragedModel(
             self.model, multi_avg_fn=swa_utils.get_ema_multi_avg_fn(decay), use_buffers=True
         )
@@ -58,19 +54,16 @@ class Trainer:
 
     def run(self) -> Iterator[Epoch]:
         """Train the epochs that are left, and yield each once it is in the checkpoint."""
-        training, holdout = self.recipe.split(len(self.pixels))
+        per_epoch, holdout = self.batches.per_epoch, list(self.batches.held_out())
+        # A GPU waits for the augmentation unless every processor helps with it.
+        workers = 0 if self.device.type == "cpu" else count_workers(None) - 1
+        batches = self.batches.from_step(len(self.history) * per_epoch, workers)
         for number in range(len(self.history), self.recipe.epochs):
-            random = np.random.default_rng([self.recipe.seed, number])
-            batches = np.array_split(random.permutation(training), self.steps_per_epoch)
-            losses = [
-                self._step(
-                    batch, random, (number + (step + 0.5) / len(batches)) / self.recipe.epochs
-                )
-                for step, batch in enumerate(batches)
-            ]
-            if not np.isfinite(losses).all():
+            steps = range(number * per_epoch, (number + 1) * per_epoch)
+            losses = [self._step(next(batches), (step + 0.5) / len(self.batches)) for step in steps]
+            if not math.isfinite(loss := float(torch.stack(losses).mean())):
                 raise ParameterError("the training diverged; lower the learning_rate")
-            self.history.append(Epoch(number + 1, float(np.mean(losses)), self._score(holdout)))
+            self.history.append(Epoch(number + 1, loss, self._score(holdout)))
             state = {name: part.state_dict() for name, part in self._parts().items()}
             with open_atomic(self.checkpoint) as file:
                 history = list(map(tuple, self.history))
@@ -82,28 +75,24 @@ class Trainer:
     def averaged_arrays(self) -> dict[str, NDArray[np.float32]]:
         return cast(UNet, self.average.module).arrays()
 
-    def _step(
-        self, batch: NDArray[np.int64], random: np.random.Generator, progress: float
-    ) -> float:
+    def _step(self, batch: Batch, progress: float) -> torch.Tensor:
         rate = min(progress / 0.04, 1) * (0.51 + 0.49 * math.cos(math.pi * progress))
         self.optimizer.param_groups[0]["lr"] = rate * self.recipe.learning_rate
-        images, masks = make_batch(self.pixels[batch], random, augment=self.recipe.augment)
-        masks = masks.to(self.device)
+        images, masks = (part.to(self.device, non_blocking=True) for part in batch)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.bfloat16):
-            logits = self.model(images.to(self.device, memory_format=torch.channels_last))
+            logits = self.model(images.contiguous(memory_format=torch.channels_last))
         loss = functional.binary_cross_entropy_with_logits(logits.float(), masks)
         loss += 1 - _jaccard(logits.float().sigmoid(), masks).mean()
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()
         self.average.update_parameters(self.model)
-        return float(loss.detach())
+        return loss.detach()
 
     @torch.no_grad()
-    def _score(self, indices: NDArray[np.int64]) -> float:
+    def _score(self, batches: list[Batch]) -> float:
         scores, model = [], self.average.eval()
-        for batch in np.array_split(indices, math.ceil(len(indices) / self.recipe.batch_size)):
-            images, masks = make_batch(self.pixels[batch], np.random.default_rng(), augment=False)
+        for images, masks in batches:
             found = model(images.to(self.device)).cpu() > 0
             scores.append(_jaccard(found.float(), masks.round()))
         return float(torch.cat(scores).mean())
