@@ -14,6 +14,8 @@ from .blocks.spline import Spline as Spline
 from .blocks.texture import equalize_texture as equalize_texture
 from .blocks.variance import local_variance as local_variance
 from .blocks.watershed import watershed as watershed
+from .comparison.results import Comparison as Comparison
+from .comparison.run import compare as compare
 from .errors import FolderError as FolderError
 from .errors import ImageError as ImageError
 from .errors import LesionfastError as LesionfastError

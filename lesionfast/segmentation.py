@@ -14,7 +14,7 @@ from lesionfast.blocks.types import Mask, Points, Shape
 from lesionfast.errors import ParameterError
 from lesionfast.files.images import Source, open_photo
 from lesionfast.files.weights import load_weights
-from lesionfast.methods.base import Appraisal, Flag, Hints, Method
+from lesionfast.methods.base import Appraisal, Finding, Flag, Hints, Method
 from lesionfast.methods.catalogue import resolve
 from lesionfast.methods.glance import Glance
 
@@ -111,7 +111,11 @@ def segment(
 def segment_photo(
     photo: Photo, method: Method, hints: Hints | None = None, *, stages: bool = False
 ) -> Result:
-    finding = method.find(photo, hints or Hints())
+    return conclude(photo, method.find(photo, hints or Hints()), stages=stages)
+
+
+def conclude(photo: Photo, finding: Finding, *, stages: bool = False) -> Result:
+    """A method's finding within the valid pixels, with its confidence and flags."""
     outline, flags = finding.outline.within(photo.valid), finding.flags
     if outline.touches_edge:
         flags += (Flag.TOUCHES_EDGE,)

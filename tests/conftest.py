@@ -3,6 +3,7 @@ import os
 # Before Numba loads: an index out of bounds in any kernel then fails the test that caused it.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -54,3 +55,26 @@ def photos(tmp_path):
         Image.fromarray(image).save(tmp_path / f"photos/ISIC_000000{index}.jpg", quality=95)
         Image.fromarray(mask).save(tmp_path / f"truth/ISIC_000000{index}_segmentation.png")
     return tmp_path / "photos"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab whose `requests` and `errors` are listed. A script that throws fails the test."""
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        tab, thrown = context.new_page(), []
+        tab.requests, tab.errors = [], []
+        tab.on("request", lambda request: tab.requests.append(request.url))
+        tab.on("console", lambda line: line.type == "error" and tab.errors.append(line.text))
+        tab.on("pageerror", lambda error: thrown.append(error))
+        yield tab
+        assert not thrown

@@ -21,6 +21,7 @@ LAYERS = [
     "segmentation",
     "batch",
     "evaluation",
+    "comparison",
     "adapters",
     "verification",
     "training",

@@ -76,6 +76,10 @@ class Kernel(_Deferred, Generic[_Parameters, _Result]):
             dispatcher.disable_compile()
         return cast(Callable[_Parameters, _Result], dispatcher)
 
+    @property
+    def is_loaded(self) -> bool:
+        return "compiled" in vars(self)
+
     def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         return self.compiled(*args, **kwargs)
 

@@ -50,7 +50,9 @@ class LesionSegmenter(BaseEstimator):  # type: ignore[misc]
     def score(self, images: Sequence[Source], masks: Sequence[ArrayLike]) -> float:
         """The mean Jaccard."""
         pairs = zip(self.predict(images), masks, strict=True)
-        return float(np.mean([score(found, truth).jaccard for found, truth in pairs]))
+        return float(
+            np.mean([score(found, truth, distances=False).jaccard for found, truth in pairs])
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

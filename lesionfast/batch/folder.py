@@ -41,7 +41,7 @@ class RunFolder:
         return self / f"{PRIVATE}/journals"
 
     def records(self) -> Records:
-        self._settings()
+        self.settings()
         return Records(self.journals)
 
     def write(self, name: str, data: bytes) -> None:
@@ -56,7 +56,7 @@ class RunFolder:
             with self._lock("folder", wait=True):
                 is_alone = self._is_idle()
                 held.enter_context(self._lock(f"shard-{shard}"))
-                if (before := self._settings() if self.is_run else settings) != settings:
+                if (before := self.settings() if self.is_run else settings) != settings:
                     self._discard(before, settings, overwrite, is_alone)
                 if not self.is_run or before != settings:
                     description = {
@@ -91,7 +91,7 @@ class RunFolder:
                         Outline.from_mask(read_mask(self / record.mask).mask)
                     )
 
-    def _settings(self) -> Any:
+    def settings(self) -> dict[str, Any]:
         name = self / f"{PRIVATE}/run.json"
         try:
             description = json.loads(storage.read(name))

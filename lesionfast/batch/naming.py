@@ -26,7 +26,7 @@ def plan(
     uses = Counter(photo.image for photo in photos)
     for photo in photos:
         if photo.source not in known and (before := records.get(photo.image)):
-            has_moved = not before.mask or tuple(before.stamp or ()) == photo.stamp
+            has_moved = not before.mask or before.matches(photo.stamp)
             if uses[photo.image] > 1 or not (has_moved or overwrite):
                 advice = "" if uses[photo.image] > 1 else ", or pass --overwrite"
                 raise FolderError(

@@ -1,7 +1,7 @@
 """What a run keeps about each image."""
 
 from dataclasses import dataclass, field, fields
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,12 @@ class Record:
     #: The size of each file that was written, by its path in the output folder.
     outputs: dict[str, int] = field(default_factory=dict)
     crop_margin: float | None = None
+    #: In a comparison: the scores, and what they rest on.
+    trial: dict[str, Any] | None = None
+
+    def matches(self, stamp: tuple[int, str] | None) -> bool:
+        """Whether the photograph with this stamp is the one that was read."""
+        return self.stamp is not None and tuple(self.stamp) == stamp
 
 
 _NAMES = [each.name for each in fields(Record)]

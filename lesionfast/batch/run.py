@@ -11,12 +11,12 @@ from functools import partial
 from typing import Any
 
 from lesionfast.batch.folder import RunFolder
-from lesionfast.batch.inputs import Inputs
+from lesionfast.batch.inputs import Input, Inputs
 from lesionfast.batch.journal import appending
 from lesionfast.batch.naming import plan
 from lesionfast.batch.pool import count_workers, spread
 from lesionfast.batch.records import Record
-from lesionfast.batch.work import Job, Work, failure
+from lesionfast.batch.work import Job, Segmenting, Work, failure
 from lesionfast.blocks.checks import check_range
 from lesionfast.errors import FolderError
 from lesionfast.files import storage
@@ -79,46 +79,69 @@ def segment_files(
     photos = finder.find([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
     coco = coco or (folder.is_run and storage.stamp(folder / "coco.json") is not None)
     wanted = {"mask": True, "overlay": overlays, "crop": crops, "annotation": coco}
-    work = Work(
-        folder,
-        chosen,
-        tuple(kind for kind in wanted if wanted[kind]),
-        crop_margin if crops else None,
+    kinds = tuple(kind for kind in wanted if wanted[kind])
+    work = Segmenting(folder, kinds, crop_margin if crops else None, chosen)
+    return Run(work, settings, shard, overwrite, workers, executor, on_record).over(
+        photos, finder.skipped
     )
-    summary, name = Summary(skipped=finder.skipped), "{}-of-{}".format(*shard)
-    with folder.claim(settings, name, overwrite), contextlib.ExitStack() as at_end:
-        at_end.callback(folder.export, coco)
+
+
+@dataclass(frozen=True)
+class Run:
+    """The batch loop: it plans, spreads the work, and keeps the journal."""
+
+    work: Work
+    #: All that decides the masks.
+    settings: dict[str, Any]
+    shard: tuple[int, int] = (1, 1)
+    overwrite: bool = False
+    workers: int | None = None
+    executor: Any = None
+    on_record: Callable[[Record, Summary], object] = lambda record, summary: None
+
+    def over(self, photos: list[Input], skipped: Counter[str]) -> Summary:
+        folder, summary, name = (
+            self.work.folder,
+            Summary(skipped=skipped),
+            "{}-of-{}".format(*self.shard),
+        )
+        with folder.claim(self.settings, name, self.overwrite):
+            try:
+                self._catch_up(photos, name, summary)
+            finally:
+                folder.export("annotation" in self.work.kinds)
+        return summary
+
+    def _catch_up(self, photos: list[Input], shard: str, summary: Summary) -> None:
+        folder = self.work.folder
         records = folder.records()
-        planned = plan(photos, records, shard, overwrite)
-        with appending(folder.journals, name, records.next_time) as append:
+        with appending(folder.journals, shard, records.next_time) as append:
             jobs = []
-            for job in planned:
-                before = None if overwrite else records.get(job.photo.image)
-                if before is None or not work.is_done(job, before):
+            for job in plan(photos, records, self.shard, self.overwrite):
+                before = None if self.overwrite else records.get(job.photo.image)
+                if before is None or not self.work.is_done(job, before):
                     jobs.append(job)
                     continue
                 summary.already_done += 1
                 if before.source != job.photo.source:  # The data set has moved.
                     append(replace(before, source=job.photo.source))
             summary.to_do = len(jobs)
-            for record in _execute(work, jobs, workers, executor):
+            for record in _execute(self.work, jobs, self.workers, self.executor):
                 append(_supersede(records.get(record.image), record, folder))
                 summary.failed += record.status == "failed"
                 summary.segmented += record.status == "ok"
                 summary.flagged += bool(record.flags)
-                on_record(record, summary)
-        del photos, planned, jobs, records  # The export needs their memory.
-    return summary
+                self.on_record(record, summary)
 
 
 def _supersede(before: Record | None, record: Record, folder: RunFolder) -> Record:
     """Keep an earlier record's outputs that still hold, and delete those that do not."""
     if before is None:
         return record
-    if before.mask and not record.mask and record.stamp in (None, tuple(before.stamp or ())):
+    if before.mask and not record.mask and (not record.stamp or before.matches(record.stamp)):
         return before  # The photograph is out of reach or unchanged, so its outputs still hold.
     left = {name: size for name, size in before.outputs.items() if name not in record.outputs}
-    if record.mask and (before.mask, tuple(before.stamp or ())) == (record.mask, record.stamp):
+    if record.mask and before.mask == record.mask and before.matches(record.stamp):
         margin = before.crop_margin if record.crop_margin is None else record.crop_margin
         return replace(record, outputs=left | record.outputs, crop_margin=margin)
     for name in left:

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import json
 import time
+from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from typing import Any, NamedTuple
 from lesionfast.batch.folder import ANNOTATIONS, RunFolder
 from lesionfast.batch.inputs import Input
 from lesionfast.batch.records import Record
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import Photo
 from lesionfast.errors import LesionfastError
 from lesionfast.files import coco, storage
 from lesionfast.files.crops import crop_box, encode_crop
@@ -36,12 +39,15 @@ class Job(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Work:
+class Work(ABC):
     folder: RunFolder
-    method: Method
     #: Which of the outputs to write.
     kinds: tuple[str, ...]
     crop_margin: float | None
+
+    @abstractmethod
+    def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
+        """A photograph's record and its outputs by kind, from the bytes of its file."""
 
     def names(self, stem: str) -> dict[str, str]:
         return {kind: _NAMES[kind].format(stem) for kind in self.kinds}
@@ -50,7 +56,7 @@ class Work:
         """Whether the photograph is unchanged, and every wanted output is there and whole."""
         return (
             record.status == "ok"
-            and tuple(record.stamp or ()) == job.photo.stamp
+            and record.matches(job.photo.stamp)
             and self.crop_margin in (None, record.crop_margin)
             and all(
                 (stamp := storage.stamp(self.folder / name))
@@ -66,9 +72,7 @@ class Work:
             with explained(source):
                 data = storage.read(source)
             with cpu or contextlib.nullcontext():
-                began = time.perf_counter()
-                result, files = self._compute(data, source)
-                record = _describe(job.photo, result, time.perf_counter() - began)
+                record, files = self.compute(job, data)
             for kind, name in names.items():
                 self.folder.write(name, files[kind])
         except Exception as error:
@@ -78,16 +82,25 @@ class Work:
         outputs = {name: len(files[kind]) for kind, name in names.items()}
         return replace(record, mask=names["mask"], outputs=outputs, crop_margin=self.crop_margin)
 
-    def _compute(self, data: bytes, source: str) -> tuple[Result, dict[str, bytes]]:
-        photo = open_encoded(data, source)
-        result = segment_photo(photo, self.method)
+    def encode(self, photo: Photo, outline: Outline) -> dict[str, bytes]:
         encoders = {
-            "mask": lambda: encode_mask(result.outline, result.orientation),
-            "overlay": lambda: encode_overlay(photo, result.outline),
-            "crop": lambda: encode_crop(photo, crop_box(result.outline, self.crop_margin or 0)),
-            "annotation": lambda: json.dumps(coco.annotation(result.outline)).encode(),
+            "mask": lambda: encode_mask(outline, photo.orientation),
+            "overlay": lambda: encode_overlay(photo, outline),
+            "crop": lambda: encode_crop(photo, crop_box(outline, self.crop_margin or 0)),
+            "annotation": lambda: json.dumps(coco.annotation(outline)).encode(),
         }
-        return result, {kind: encoders[kind]() for kind in self.kinds}
+        return {kind: encoders[kind]() for kind in self.kinds}
+
+
+@dataclass(frozen=True)
+class Segmenting(Work):
+    method: Method
+
+    def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
+        began, photo = time.perf_counter(), open_encoded(data, job.photo.source)
+        result = segment_photo(photo, self.method)
+        files = self.encode(photo, result.outline)
+        return describe(job.photo, result, time.perf_counter() - began), files
 
 
 def failure(photo: Input, error: BaseException) -> Record:
@@ -101,7 +114,7 @@ def failure(photo: Input, error: BaseException) -> Record:
     )
 
 
-def _describe(photo: Input, result: Result, seconds: float) -> Record:
+def describe(photo: Input, result: Result, seconds: float) -> Record:
     top, left, bottom, right = result.bbox or (None,) * 4
     return Record(
         image=photo.image,
@@ -117,7 +130,7 @@ def _describe(photo: Input, result: Result, seconds: float) -> Record:
         perimeter=round(result.outline.perimeter, 1),
         confidence=round(result.confidence, 3),
         flags=" ".join(result.flags),
-        seconds=round(seconds, 4),
+        seconds=round(seconds, 6),
         source=photo.source,
         stamp=photo.stamp,
     )

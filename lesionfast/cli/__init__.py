@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import lesionfast
-from lesionfast.cli import demo, evaluate, segment, train, verify
+from lesionfast.cli import compare, demo, evaluate, segment, train, verify
 from lesionfast.errors import LesionfastError
 
 
@@ -29,5 +29,5 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")  # Damaged files are reported by name instead.
 
 
-for module in (segment, evaluate, verify, train, demo):
+for module in (segment, evaluate, compare, verify, train, demo):
     main.add_command(module.command)

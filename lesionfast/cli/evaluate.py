@@ -18,9 +18,12 @@ from lesionfast.cli import options
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write each image's scores to this .csv file.",
 )
+@click.option(
+    "--borders/--no-borders", default=True, help="Without the scores of borders it is much quicker."
+)
 @options.workers
 def command(
-    masks: Path, truth: Path, as_json: bool, table: Path | None, workers: int | None
+    masks: Path, truth: Path, as_json: bool, table: Path | None, borders: bool, workers: int | None
 ) -> None:
     """Score MASKS, the output of `segment` or any folder of masks, against TRUTH.
 
@@ -29,7 +32,7 @@ def command(
     """
     if table and (table.suffix.lower() != ".csv" or table.name == "manifest.csv"):
         raise click.BadParameter("give a .csv file other than a manifest", param_hint="--csv")
-    evaluation = lesionfast.evaluate(masks, truth, workers=workers)
+    evaluation = lesionfast.evaluate(masks, truth, borders=borders, workers=workers)
     for problem in evaluation.problems:
         options.warn(f"{problem.name} {problem.detail}")
     if table:

@@ -19,8 +19,9 @@ from lesionfast.evaluation.pairing import (
     pair_with_truth,
     without_mask_suffix,
 )
-from lesionfast.evaluation.scores import SCORE_NAMES, Scores, score
+from lesionfast.evaluation.scores import SCORE_NAMES, Scores, score_masks
 from lesionfast.files import storage
+from lesionfast.files.images import open_photo
 from lesionfast.files.masks import read_mask
 from lesionfast.files.tables import write_table
 
@@ -56,12 +57,17 @@ class Evaluation:
 
 
 def evaluate(
-    masks: str | os.PathLike[str], truth: str | os.PathLike[str], *, workers: int | None = None
+    masks: str | os.PathLike[str],
+    truth: str | os.PathLike[str],
+    *,
+    borders: bool = True,
+    workers: int | None = None,
 ) -> Evaluation:
     """Score a run's output folder, or any folder of masks, against a folder of truth.
 
     An image that failed in the run, or whose mask is unreadable, is scored as an empty mask. Files
     that cannot be paired or compared are not scored. All of them are named among the problems.
+    Without `borders`, the border gradient and the distances are left out, which is much quicker.
     """
     predictions = _find_predictions(Path(masks))
     if not predictions:
@@ -72,7 +78,9 @@ def evaluate(
         Problem("ambiguous", name, "has several masks") for name in uses if uses[name] > 1
     ]
     paired = [each for each in predictions if each.name in pairing.truths and uses[each.name] == 1]
-    outcomes = map_in_order(lambda each: _score(each, pairing.truths[each.name]), paired, workers)
+    outcomes = map_in_order(
+        lambda each: _score(each, pairing.truths[each.name], borders), paired, workers
+    )
     scored = {}
     for prediction, (scores, noticed) in zip(paired, outcomes, strict=True):
         problems += noticed
@@ -95,7 +103,9 @@ def _find_predictions(folder: Path) -> list[Prediction]:
     return [Prediction(without_mask_suffix(name), folder / name) for name in image_names(folder)]
 
 
-def _score(prediction: Prediction, truth_path: Path) -> tuple[Scores | None, list[Problem]]:
+def _score(
+    prediction: Prediction, truth_path: Path, borders: bool
+) -> tuple[Scores | None, list[Problem]]:
     name, error = prediction.name, prediction.error
     try:
         truth, binary = read_mask(truth_path)
@@ -104,7 +114,7 @@ def _score(prediction: Prediction, truth_path: Path) -> tuple[Scores | None, lis
     problems = []
     if not binary:
         problems.append(Problem("grey", name, f"has shades of grey in its truth, {truth_path}"))
-    mask = np.zeros_like(truth)
+    mask = np.zeros(truth.shape, bool)
     try:
         mask = read_mask(prediction.mask).mask if prediction.mask else mask
     except ImageError as unreadable:
@@ -114,6 +124,7 @@ def _score(prediction: Prediction, truth_path: Path) -> tuple[Scores | None, lis
     if mask.shape != truth.shape:
         sizes = (f"{width}x{height}" for height, width in (mask.shape, truth.shape))
         return None, [Problem("wrong_size", name, "is {}, but its truth is {}".format(*sizes))]
-    with contextlib.suppress(ImageError):  # Only the border gradient needs the photograph.
-        return score(mask, truth, image=prediction.image), problems
-    return score(mask, truth), problems
+    if borders and prediction.image:
+        with contextlib.suppress(ImageError):  # Only the border gradient needs the photograph.
+            return score_masks(mask, truth, open_photo(prediction.image)), problems
+    return score_masks(mask, truth, None, borders), problems

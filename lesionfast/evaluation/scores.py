@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lesionfast.blocks.photo import as_mask
+from lesionfast.blocks.photo import Photo, as_mask
 from lesionfast.blocks.sweep import border_gradient
-from lesionfast.blocks.types import Mask
+from lesionfast.blocks.types import Box, Mask
 from lesionfast.errors import ImageError
 from lesionfast.files.images import Source, open_photo
 
@@ -37,20 +37,26 @@ class Scores:
 SCORE_NAMES = tuple(field.name for field in fields(Scores))
 
 
-def score(mask: ArrayLike, truth: ArrayLike, *, image: Source | None = None) -> Scores:
+def score(
+    mask: ArrayLike, truth: ArrayLike, *, image: Source | None = None, distances: bool = True
+) -> Scores:
     """Score a mask against the truth. In both, whatever is not zero is lesion.
 
-    The border gradient needs the `image`, and is NaN without it. Pereira's ratios are NaN where
-    they would divide by zero; ISIC's are 1 there. If exactly one mask is empty, both distances are
-    the image's diagonal.
+    The border gradient needs the `image`, and is NaN without it, as the two distances are without
+    `distances`. Pereira's ratios are NaN where they would divide by zero; ISIC's are 1 there. If
+    exactly one mask is empty, both distances are the image's diagonal.
     """
     expected = as_mask(truth, "truth")
-    found = as_mask(mask, "mask", expected.shape)
+    photo = None if image is None else open_photo(image)
+    return score_masks(as_mask(mask, "mask", expected.shape), expected, photo, distances)
+
+
+def score_masks(found: Mask, expected: Mask, photo: Photo | None, distances: bool = True) -> Scores:
     hits = np.count_nonzero(found & expected)
     extra, missed = np.count_nonzero(found) - hits, np.count_nonzero(expected) - hits
     clear = found.size - hits - extra - missed
     jaccard = _ratio(hits, hits + extra + missed, 1)
-    distances = _boundary_distances(found, expected)
+    gaps = boundary_distances(found, expected) if distances else None
     return Scores(
         jaccard=jaccard,
         thresholded_jaccard=jaccard if jaccard >= JACCARD_CUTOFF else 0.0,
@@ -61,9 +67,9 @@ def score(mask: ArrayLike, truth: ArrayLike, *, image: Source | None = None) -> 
         border_error=_ratio(extra + missed, hits + missed, math.nan),
         true_detection_rate=_ratio(hits, hits + missed, math.nan),
         false_positive_rate=_ratio(extra, extra + clear, math.nan),
-        border_gradient=math.nan if image is None else _border_gradient(image, found),
-        hausdorff_95=float(np.percentile(distances, 95)),
-        mean_boundary_distance=float(distances.mean()),
+        border_gradient=math.nan if photo is None else _border_gradient(photo, found),
+        hausdorff_95=math.nan if gaps is None else float(np.percentile(gaps, 95)),
+        mean_boundary_distance=math.nan if gaps is None else float(gaps.mean()),
     )
 
 
@@ -71,24 +77,44 @@ def _ratio(part: float | np.integer, whole: float | np.integer, otherwise: float
     return float(part / whole if whole else otherwise)
 
 
-def _border_gradient(image: Source, mask: Mask) -> float:
-    photo = open_photo(image)
+def _border_gradient(photo: Photo, mask: Mask) -> float:
     if photo.shape != mask.shape:
         raise ImageError(f"the image has shape {photo.shape}, but the mask {mask.shape}")
-    return border_gradient(photo.luminance(), mask)
+    top, left, bottom, right = box = _surroundings(mask)
+    return border_gradient(photo.cropped(box).luminance(), mask[top:bottom, left:right])
 
 
-def _boundary_distances(one: Mask, other: Mask) -> NDArray[np.float64]:
+def _surroundings(mask: Mask) -> Box:
+    """The mask's box and one pixel more, as far as the image goes."""
+    if not (rows := np.flatnonzero(mask.any(axis=1))).size:
+        return 0, 0, 1, 1
+    columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
+    first = np.maximum([rows[0] - 1, columns[0] - 1], 0)
+    top, left, bottom, right = map(
+        int, (*first, *np.minimum([rows[-1] + 2, columns[-1] + 2], mask.shape))
+    )
+    return top, left, bottom, right
+
+
+def boundary_distances(one: Mask, other: Mask) -> NDArray[np.float64]:
     """From every border pixel of each mask to the nearest of the other's."""
     from scipy.spatial import KDTree
 
     first, second = _border_pixels(one), _border_pixels(other)
     if not (first.size and second.size):
         return np.array([math.hypot(*one.shape) if first.size or second.size else 0.0])
-    return np.concatenate([KDTree(second).query(first)[0], KDTree(first).query(second)[0]])
+    return np.concatenate(
+        [
+            KDTree(to, 64, balanced_tree=False).query(start)[0]
+            for start, to in ((first, second), (second, first))
+        ]
+    )
 
 
 def _border_pixels(mask: Mask) -> NDArray[np.intp]:
-    border = mask.copy()
-    border[1:-1, 1:-1] &= ~(mask[:-2, 1:-1] & mask[2:, 1:-1] & mask[1:-1, :-2] & mask[1:-1, 2:])
-    return np.column_stack(np.divmod(np.flatnonzero(border), mask.shape[1]))
+    top, left, bottom, right = _surroundings(mask)
+    near = mask[top:bottom, left:right]
+    border = near.copy()
+    border[1:-1, 1:-1] &= ~(near[:-2, 1:-1] & near[2:, 1:-1] & near[1:-1, :-2] & near[1:-1, 2:])
+    rows, columns = np.divmod(np.flatnonzero(border), near.shape[1])
+    return np.column_stack([rows + top, columns + left])

@@ -30,7 +30,8 @@ def open_photo(source: Source, channel_axis: int | None = -1) -> Photo:
         return open_encoded(bytes(source), "the bytes")
     if isinstance(source, Image.Image):
         with explained(getattr(source, "filename", None) or "the image"):
-            _load(source)
+            check_size(source.height, source.width)
+            source.load()
         return _from_pillow(source)
     return Photo.from_array(source, channel_axis)
 
@@ -41,11 +42,10 @@ def open_encoded(data: bytes, name: str) -> Photo:
             raise ImageError("the file is empty")
         if data[128:132] == b"DICM":
             return Photo.from_array(dicom.decode(data))
-        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        image = identify(data)
         if image.format not in ("JPEG", "MPO"):
-            _load(image)
+            image.load()
             return _from_pillow(image)
-        check_size(image.height, image.width)
     jpeg = _Jpeg(data, name, image)
     return Photo(
         (image.height, image.width), jpeg.full_rows, None, _orientation(image), jpeg.reduced
@@ -79,17 +79,11 @@ class _Jpeg:
         return self.reduced(1)[1](start, stop)
 
 
-def decode(path: str | os.PathLike[str]) -> Image.Image:
-    """The whole first frame of a file, or an ImageError that names the file and the cause."""
-    with explained(name := os.fspath(path)):
-        image = Image.open(io.BytesIO(storage.read(name)), formats=_FORMATS)
-        _load(image)
-        return image
-
-
-def _load(image: Image.Image) -> None:
+def identify(data: bytes) -> Image.Image:
+    """A file's first frame, of an acceptable size and not yet decoded."""
+    image = Image.open(io.BytesIO(data), formats=_FORMATS)
     check_size(image.height, image.width)
-    image.load()
+    return image
 
 
 @contextlib.contextmanager

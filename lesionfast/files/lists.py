@@ -4,7 +4,6 @@ import csv
 import io
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable
 
 import charset_normalizer
 import clevercsv
@@ -14,20 +13,25 @@ from lesionfast.files import storage
 from lesionfast.files.names import is_image_name
 
 
-def read_list(name: str, column: str | None = None) -> list[str]:
-    """The absolute names in the column of images, from its first image down."""
+def read_rows(name: str) -> list[list[str]]:
+    """The cells of a table as a spreadsheet saves it, without the spaces round them."""
     text = str(charset_normalizer.from_bytes(storage.read(name)).best() or "").replace("\0", "")
     if name.lower().endswith(".txt") and "\t" not in text:  # A comma there is part of a name.
-        rows: Iterable[list[str]] = ([line.strip().strip('"')] for line in text.splitlines())
-    else:
-        dialect = clevercsv.Detector().detect(text[:20_000], delimiters=list(",;\t|"))
-        separator = (dialect and dialect.delimiter) or ","
-        rows = csv.reader(
-            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
-        )
+        return [[line.strip().strip('"')] for line in text.splitlines()]
+    dialect = clevercsv.Detector().detect(text[:20_000], delimiters=list(",;\t|"))
+    separator = (dialect and dialect.delimiter) or ","
+    rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        return [[cell.strip() for cell in row] for row in rows]
+    except csv.Error as error:
+        raise FolderError(f"{name}, line {rows.line_num}: {error}") from error
+
+
+def read_list(name: str, column: str | None = None) -> list[str]:
+    """The absolute names in the column of images, from its first image down."""
     paths, headers = defaultdict[int, list[str]](list), dict[int, str]()
-    for row in rows:
-        for index, cell in enumerate(map(str.strip, row)):
+    for row in read_rows(name):
+        for index, cell in enumerate(row):
             if cell and (index in paths or is_image_name(cell)):
                 paths[index].append(cell)
             elif cell and not paths:

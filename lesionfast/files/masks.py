@@ -6,10 +6,12 @@ import zlib
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.types import Mask
-from lesionfast.files.images import decode, orientation_tag
+from lesionfast.files import storage
+from lesionfast.files.images import explained, identify, orientation_tag
 
 
 class StoredMask(NamedTuple):
@@ -35,8 +37,18 @@ def encode_mask(outline: Outline, orientation: int = 1) -> bytes:
 
 
 def read_mask(source: str | os.PathLike[str]) -> StoredMask:
+    with explained(name := os.fspath(source)):
+        data = storage.read(name)
+    return decode_mask(data, name)
+
+
+def decode_mask(data: bytes, name: str) -> StoredMask:
     """Lesion is above 128, as for ISIC's scorer; if nothing is, as among labels, all but zero."""
-    image = decode(source)
+    with explained(name):
+        image = identify(data)
+        if (image.format, image.mode) == ("PNG", "1") and not image.info.get("interlace"):
+            return StoredMask(_unpack(data, *image.size), True)
+        image.load()
     if image.mode == "1":
         return StoredMask(np.asarray(image).view(np.uint8) > 0, True)
     if image.has_transparency_data:  # A layer painted over nothing, in black or in any colour.
@@ -51,3 +63,15 @@ def read_mask(source: str | os.PathLike[str]) -> StoredMask:
         return StoredMask(lesion & (brightest != 0), True)
     middle = 0.5 if image.mode == "F" and brightest <= 1 else 128 if brightest < 256 else 1 << 15
     return StoredMask(levels > (middle if brightest > middle else 0), False)
+
+
+def _unpack(png: bytes, width: int, height: int) -> Mask:
+    """Inflate a one-bit PNG as if each byte were a pixel: Pillow is slow to spread the bits."""
+    place, stream = 8, []
+    while place + 8 <= len(png):
+        size, kind = struct.unpack_from(">I4s", png, place)
+        if kind == b"IDAT":
+            stream.append(png[place + 8 : place + 8 + size])
+        place += size + 12
+    bits = Image.frombytes("L", ((width + 7) // 8, height), b"".join(stream), "zip", "L")
+    return np.unpackbits(np.asarray(bits), axis=1, count=width).view(bool)

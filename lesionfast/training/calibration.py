@@ -36,7 +36,9 @@ def calibrate(network: Network, pixels: NDArray[np.uint8], seed: int) -> Field:
                 found.append((others, quick, method.find(photo, Hints()).outline.to_mask()))
             for examples, glance, mask in found:
                 if mask.any():
-                    examples.append((glance.cues(mask), score(mask, truth).jaccard))
+                    examples.append(
+                        (glance.cues(mask), score(mask, truth, distances=False).jaccard)
+                    )
     return np.array([_fit(own), _fit(others)], np.float32)
 
 

@@ -4,7 +4,7 @@ import time
 import numpy as np
 import pytest
 
-from lesionfast import segment_files
+from lesionfast import compare, segment_files
 from tests.helpers import manifest, many_photos, masks_in, start, wait_for
 
 pytestmark = pytest.mark.long
@@ -44,3 +44,15 @@ def test_memory_for_100_000_files(tmp_path):
         many_photos(tmp_path / str(count), count)
         peaks[count] = max(run(count), run(count))  # The second finds nothing to do.
     assert peaks[100_000] <= peaks[10_000] + 100
+
+
+def test_the_report_for_10_000_images(page, tmp_path):
+    photos, report = many_photos(tmp_path / "in", 10_000), tmp_path / "report"
+    segment_files(photos, tmp_path / "truth")
+    compare(photos, tmp_path / "truth/masks", report, ["otsu", "km", "ht"], workers=2)
+    sizes = {path.name: path.stat().st_size for path in report.iterdir() if path.is_file()}
+    print(sizes)
+    assert sizes["index.html"] < 1e6
+    assert sum(sizes.values()) < 15e6
+    page.goto((report / "index.html").as_uri())
+    assert page.locator("h1").inner_text() == "3 methods on 10000 images"

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from isic_challenge_scoring import SegmentationScore
+from PIL import Image
+from scipy import ndimage
+
+import lesionfast
+from lesionfast.evaluation.scores import boundary_distances
+
+
+@pytest.mark.parametrize("contender", ["lesionfast", "isic-challenge-scoring"])
+@pytest.mark.parametrize("folder", ["validation", "originals"])
+def test_scoring_a_folder(race, data, tmp_path, folder, contender):
+    lesionfast.segment_files(data / folder / "images", tmp_path)
+    truth = data / folder / "masks"
+
+    def ours():
+        return lesionfast.evaluate(tmp_path, truth, borders=False, workers=1).summary()["jaccard"]
+
+    def theirs():
+        return SegmentationScore.from_dir(truth, tmp_path / "masks").macro_average["jaccard"]
+
+    assert race(ours if contender == "lesionfast" else theirs, rounds=3) == pytest.approx(ours())
+
+
+def by_distance_transform(*masks):
+    borders = [mask & ~ndimage.binary_erosion(mask) for mask in masks]
+    pairs = borders, borders[::-1]
+    return np.concatenate([ndimage.distance_transform_edt(~to)[start] for start, to in pairs])
+
+
+@pytest.mark.parametrize("contender", ["lesionfast", "SciPy"])
+@pytest.mark.parametrize("index", range(3))
+@pytest.mark.parametrize("megapixels", ["1", "12"])
+def test_boundary_distances(race, data, megapixels, index, contender):
+    path = sorted((data / "large/images").iterdir())[index]
+    size = (4288, 2848) if megapixels == "12" else (1228, 816)
+    truth = (
+        np.asarray(Image.open(data / f"large/masks/{path.stem}_segmentation.png").resize(size)) != 0
+    )
+    masks = lesionfast.segment(Image.open(path).resize(size)).mask, truth
+    distances = race(
+        boundary_distances if contender == "lesionfast" else by_distance_transform,
+        *masks,
+        rounds=1 + 4 * (contender == "lesionfast"),
+    )
+    assert np.array_equal(distances, boundary_distances(*masks))

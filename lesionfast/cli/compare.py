@@ -1,0 +1,139 @@
+import pkgutil
+import runpy
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import lesionfast
+from lesionfast.cli import options
+from lesionfast.errors import ParameterError
+
+if TYPE_CHECKING:
+    from lesionfast.batch.records import Record
+    from lesionfast.batch.run import Summary
+    from lesionfast.comparison.results import Comparison
+
+
+@click.command("compare")
+@click.argument("photos", nargs=-1, required=True)
+@click.argument("truth", type=options.EXISTING_FOLDER)
+@click.option("-o", "--output", required=True, type=options.NEW_FOLDER, help="The report's folder.")
+@click.option(
+    "-m", "--method", "names", multiple=True, help="A method or baseline, default, all or none."
+)
+@click.option("--masks", multiple=True, metavar="[LABEL=]FOLDER", help="Masks made elsewhere.")
+@click.option(
+    "--function",
+    "functions",
+    multiple=True,
+    metavar="[LABEL=]FILE.py:NAME",
+    help="From RGB to a mask.",
+)
+@click.option(
+    "--grid", "--set", multiple=True, metavar="NAME=A,B,...", help="Values of a parameter."
+)
+@click.option("--metadata", type=options.EXISTING, help="A CSV table with a row per image.")
+@click.option(
+    "--by", multiple=True, metavar="COLUMN", help="Group by this.  [default: all that suit]"
+)
+@click.option("--seed", default=0, show_default=True, help="The bootstrap's.")
+@click.option(
+    "-j", "--workers", default=1, show_default=True, help="With more, times are under load."
+)
+@click.option("--overwrite", is_flag=True, help="Run everything again.")
+def command(
+    photos: tuple[str, ...],
+    truth: Path,
+    output: Path,
+    names: tuple[str, ...],
+    masks: tuple[str, ...],
+    functions: tuple[str, ...],
+    grid: tuple[str, ...],
+    **choices: Any,
+) -> None:
+    """Run methods on PHOTOS, score them against TRUTH, and write OUTPUT/index.html.
+
+    By default it runs every method and the cheap baselines: otsu, kmeans, fcm, prepared-otsu, ht,
+    km, sffcm and intensity-snake. The other is chan-vese. -m, --masks, --function, --grid and --by
+    may be repeated. The same command again does only what is new, failed or changed. The exit
+    status is 1 if a method failed on an image, or an image could not be scored.
+    """
+    axes = {
+        name: [value.strip() for value in values.split(",")]
+        for name, values in options.parse_settings(grid).items()
+    }
+    with options.progress(None, None) as bar:
+
+        def report(method: str, record: "Record", summary: "Summary") -> None:
+            if summary.segmented + summary.failed == 1:
+                bar.reset(summary.to_do)
+                bar.set_description(options.printable(method))
+            bar.update()
+
+        methods = _entries(names, masks, functions)
+        comparison = lesionfast.compare(
+            photos, truth, output, methods, grid=axes, on_record=report, **choices
+        )
+    is_clean = _print(comparison)
+    click.echo(f"See {output / 'index.html'}")
+    if not is_clean:
+        sys.exit(1)
+
+
+def _entries(
+    names: tuple[str, ...], masks: tuple[str, ...], functions: tuple[str, ...]
+) -> dict[str, Any]:
+    from lesionfast.comparison.contenders import DEFAULT_NAMES, NAMED, label_of
+
+    sets = {"default": DEFAULT_NAMES, "all": tuple(NAMED), "none": ()}
+    entries: dict[str, Any] = {
+        each: each for name in names or ["default"] for each in sets.get(name, [name])
+    }
+    for texts, load in ((masks, _load_folder), (functions, _load_function)):
+        for text in texts:
+            label, target = (
+                text.split("=", 1) if "=" in text and not Path(text).exists() else ("", text)
+            )
+            entry = load(target)
+            label = label or label_of(entry)
+            if entries.setdefault(label, entry) is not entry:
+                raise ParameterError(f"two methods are called {label!r}; write LABEL={target}")
+    return entries
+
+
+def _load_folder(name: str) -> Path:
+    if not (folder := Path(name).expanduser()).is_dir():
+        raise ParameterError(f"{name} is no folder")
+    return folder
+
+
+def _load_function(target: str) -> Any:
+    file, _, name = target.rpartition(":")
+    sys.path.append(str(Path(file).parent.absolute()))  # As if Python ran it there.
+    try:
+        return runpy.run_path(file)[name] if file.endswith(".py") else pkgutil.resolve_name(target)
+    except Exception as error:
+        raise ParameterError(
+            f"cannot load {target} as FILE.py:NAME or MODULE:NAME: {error!r}"
+        ) from error
+
+
+def _print(comparison: "Comparison") -> bool:
+    """Whether every method ran on every image."""
+    for problem in comparison.problems:
+        options.warn(f"{problem.name} {problem.detail}")
+    width = max(map(len, comparison.summary)) + 2
+    click.echo(f"{'':<{width}}Jaccard  95% interval    median ms  failures")
+    for method, scores in comparison.summary.items():
+        jaccard, failures = scores["jaccard"], comparison.outcomes[method].failures
+        for image, cause in list(failures.items())[:10]:
+            options.warn(f"{method} failed on {image}: {cause}")
+        time = f"{1000 * scores['seconds'].median:.1f}" if scores["seconds"].images else "-"
+        click.echo(
+            f"{options.printable(method):<{width}}{jaccard.mean:7.3f}  {jaccard.low:.3f} to "
+            f"{jaccard.high:.3f}{time:>11}{len(failures):>10}"
+        )
+    unscored = any(problem.kind not in ("grey", "no_mask") for problem in comparison.problems)
+    return not unscored and not any(each.failures for each in comparison.outcomes.values())

@@ -1,0 +1,143 @@
+"""What takes part in a comparison: methods, the user's functions, and masks made elsewhere."""
+
+import contextlib
+import inspect
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import Photo, as_mask
+from lesionfast.blocks.types import Rgb
+from lesionfast.comparison.baselines import BASELINES, COSTLY
+from lesionfast.errors import FolderError, ImageError, ParameterError
+from lesionfast.evaluation.pairing import pair_with_truth
+from lesionfast.files.masks import read_mask
+from lesionfast.methods.base import Finding, Hints, Method
+from lesionfast.methods.catalogue import METHODS
+
+#: A name, parameters, a function from an RGB array to a mask, or a folder of masks.
+Entry = str | Method | Callable[[Rgb], ArrayLike] | os.PathLike[str]
+
+NAMED = METHODS | BASELINES
+DEFAULT_NAMES = tuple(name for name in NAMED if name not in COSTLY)
+MAX_CONTENDERS = 200
+TRUTH = "truth"
+
+
+@dataclass(frozen=True)
+class Contender:
+    label: str
+    #: All that is known to decide its masks, as plain values.
+    identity: dict[str, Any]
+    #: Given the photograph and its name.
+    find: Callable[[Photo, str], Finding]
+    #: For masks made elsewhere, each image's file. Reading them is not timed.
+    files: Mapping[str, Path] | None = None
+    #: Whether it can change while its identity stays, as a function does with its weights.
+    is_opaque: bool = field(default=False, kw_only=True)
+
+
+def line_up(
+    entries: Iterable[Entry] | Mapping[str, Entry] | None,
+    grid: Mapping[str, Sequence[Any]],
+    images: list[str],
+) -> list[Contender]:
+    """A contender per entry, and per point of the grid that applies to it."""
+    contenders: list[Contender] = []
+    unused = set(grid)
+    for label, given in _labelled(DEFAULT_NAMES if entries is None else entries):
+        entry = _named(given) if isinstance(given, str) else given
+        if isinstance(entry, Method):
+            axes = {name: values for name, values in grid.items() if name in entry.settings()}
+            unused -= set(axes)
+            contenders += _variants(label, entry, axes)
+        elif isinstance(entry, os.PathLike):
+            contenders.append(stored_masks(label, Path(entry), images))
+        elif callable(entry) and not isinstance(entry, type):
+            contenders.append(_function(label, entry))
+        else:
+            raise ParameterError(f"{entry!r} is no method, function or path of a folder")
+    if unused:
+        raise ParameterError(f"none of the methods has {', '.join(sorted(unused))}")
+    labels = [TRUTH, *(each.label for each in contenders)]
+    if twice := sorted({label for label in labels if labels.count(label) > 1}):
+        raise ParameterError(f"each method needs a name of its own, but {twice[0]!r} is taken")
+    _check_count(len(contenders))
+    return contenders
+
+
+def _labelled(entries: Iterable[Entry] | Mapping[str, Entry]) -> list[tuple[str, Entry]]:
+    if isinstance(entries, Mapping):
+        return [(str(label), entry) for label, entry in entries.items()]
+    listed = [entries] if isinstance(entries, str) else entries
+    return [(label_of(entry), entry) for entry in listed]
+
+
+def label_of(entry: Entry) -> str:
+    if isinstance(entry, str | os.PathLike):
+        return entry if isinstance(entry, str) else Path(entry).absolute().name
+    known = (name for name, method in NAMED.items() if method == entry)
+    return next(known, getattr(entry, "__name__", type(entry).__name__))
+
+
+def _named(name: str) -> Method:
+    if name not in NAMED:
+        raise ParameterError(
+            f"unknown method {name!r}; give one of {', '.join(NAMED)}, or a Path of masks"
+        )
+    return NAMED[name]
+
+
+def _check_count(count: int) -> None:
+    if not 1 <= count <= MAX_CONTENDERS:
+        raise ParameterError(f"a comparison takes 1 to {MAX_CONTENDERS} methods, not {count}")
+
+
+def _variants(label: str, method: Method, axes: Mapping[str, Sequence[Any]]) -> list[Contender]:
+    def contender(values: tuple[Any, ...]) -> Contender:
+        point = dict(zip(axes, values, strict=True))
+        variant = method.with_settings(point)
+        words = [label, *(f"{name}={value}" for name, value in point.items())]
+        return Contender(
+            " ".join(words), variant.identity(), lambda photo, _: variant.find(photo, Hints())
+        )
+
+    _check_count(math.prod(map(len, axes.values())))
+    return list(map(contender, itertools.product(*axes.values())))
+
+
+def _function(label: str, function: Callable[[Rgb], ArrayLike]) -> Contender:
+    def find(photo: Photo, _: str) -> Finding:
+        output = np.asarray(function(photo.rows(0, photo.shape[0]).copy()))
+        mask = as_mask(output, "the function's mask", photo.shape)
+        if output.dtype.kind == "f" and not np.isin(output, (0, 1, 255)).all():
+            raise ImageError("the function gave shades, not a mask; threshold them")
+        return Finding(Outline.from_mask(mask))
+
+    identity = {"method": "function", "name": label}
+    with contextlib.suppress(TypeError, OSError):
+        identity["source"] = inspect.getsource(function)
+    return Contender(label, identity, find, is_opaque=True)
+
+
+def stored_masks(label: str, folder: Path, images: list[str]) -> Contender:
+    pairing = pair_with_truth(images, folder)
+    if not pairing.truths:
+        raise FolderError(f"no mask in {folder} is named after one of the photographs")
+    doubts = {each.name: each.detail for each in pairing.problems if each.kind == "ambiguous"}
+
+    def find(photo: Photo, image: str) -> Finding:
+        if image not in pairing.truths:
+            raise ImageError(doubts.get(image, "has no mask in the folder"))
+        mask = as_mask(read_mask(pairing.truths[image]).mask, "its mask", photo.shape)
+        return Finding(Outline.from_mask(mask))
+
+    return Contender(label, {"method": "masks", "name": label}, find, pairing.truths)

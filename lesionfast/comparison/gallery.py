@@ -1,0 +1,75 @@
+"""The images that the report shows, each with every method's outline."""
+
+import contextlib
+import io
+from typing import NamedTuple
+
+import numpy as np
+
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.photo import bounded_shape
+from lesionfast.blocks.types import Shape
+from lesionfast.comparison.results import Comparison
+from lesionfast.errors import ImageError
+from lesionfast.files.images import open_photo
+from lesionfast.files.masks import read_mask
+from lesionfast.files.overlays import draw_outlines
+
+_SHOWN = 6
+_SIDE = 256
+_MOST_VERTICES = 1500
+
+
+class Exhibit(NamedTuple):
+    image: str
+    shape: Shape
+    #: Empty if the photograph cannot be read.
+    jpeg: bytes
+    #: SVG paths. The methods' come with their Jaccard, and are None for a failure.
+    truth: str
+    methods: dict[str, tuple[str | None, float]]
+
+
+def choose_exhibits(comparison: Comparison) -> dict[str, list[Exhibit]]:
+    scores = np.array([comparison.values(method) for method in comparison.summary])
+    orders = {"worst": scores.mean(axis=0)} | (
+        {"disputed": -scores.std(axis=0)} if len(scores) > 1 else {}
+    )
+    images = list(comparison.images)
+    return {
+        kind: [
+            _exhibit(comparison, images[index])
+            for index in np.argsort(order, kind="stable")[:_SHOWN]
+        ]
+        for kind, order in orders.items()
+    }
+
+
+def _exhibit(comparison: Comparison, image: str) -> Exhibit:
+    shape = bounded_shape(read_mask(comparison.truth.masks[image]).mask.shape, _SIDE)
+    jpeg, methods = io.BytesIO(), {}
+    with contextlib.suppress(ImageError):
+        draw_outlines(open_photo(comparison.images[image]), [], _SIDE).save(
+            jpeg, "JPEG", quality=85
+        )
+    for method in comparison.summary:
+        outcomes = comparison.outcomes[method]
+        path = _borders(outcomes.masks[image], shape) if image in outcomes.masks else None
+        methods[method] = path, outcomes.scores[image]["jaccard"]
+    return Exhibit(
+        image, shape, jpeg.getvalue(), _borders(comparison.truth.masks[image], shape), methods
+    )
+
+
+def _borders(mask_file: str, shape: Shape) -> str:
+    """Of all pieces and holes, since other people's masks have them; the longest first."""
+    from skimage.measure import approximate_polygon, find_contours
+
+    small = Outline.from_mask(read_mask(mask_file).mask).sampled(shape)
+    paths, vertices = [], 0
+    for contour in sorted(find_contours(np.pad(small, 1), 0.5), key=len, reverse=True):
+        corners = approximate_polygon(contour, 0.7)[:, ::-1] - 0.5
+        paths.append("M" + " ".join(f"{each:g}" for each in corners.ravel()) + "Z")
+        if (vertices := vertices + len(corners)) > _MOST_VERTICES:
+            break
+    return "".join(paths)

@@ -1,0 +1,76 @@
+"""Intervals and tests over images. NaN marks a score that is undefined."""
+
+import itertools
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Doubles = NDArray[np.float64]
+RESAMPLES = 2000
+_AT_ONCE = 100
+
+
+class Estimate(NamedTuple):
+    mean: float
+    median: float
+    #: The 95% percentile bootstrap interval of the mean.
+    low: float
+    high: float
+    #: On how many images the score is defined.
+    images: int
+
+
+class PairedTest(NamedTuple):
+    first: str
+    second: str
+    #: The mean of the first's score minus the second's.
+    difference: float
+    p_value: float
+    #: By Holm's method, over all pairs.
+    corrected_p_value: float
+
+
+def ignoring_nan(summary: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """One of NumPy's nan-functions, which is silently NaN where there is nothing else."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return summary(*arguments, **options)
+
+
+def estimate(columns: _Doubles, seed: int) -> list[Estimate]:
+    """For each column of (images, scores). A seed draws the same images for every column."""
+    random, count, defined = np.random.default_rng(seed), len(columns), ~np.isnan(columns)
+    values, means = np.hstack([np.where(defined, columns, 0), defined]), []
+    for _ in range(RESAMPLES // _AT_ONCE):
+        draws = random.integers(count, size=(_AT_ONCE, count))
+        repeats = np.array([np.bincount(draw, minlength=count) for draw in draws], np.float64)
+        means.append(ignoring_nan(np.divide, *np.hsplit(repeats @ values, 2)))
+    figures = (
+        ignoring_nan(np.nanmean, columns, axis=0),
+        ignoring_nan(np.nanmedian, columns, axis=0),
+        *ignoring_nan(np.nanquantile, np.vstack(means), [0.025, 0.975], axis=0),
+        defined.sum(axis=0),
+    )
+    return list(itertools.starmap(Estimate, zip(*(each.tolist() for each in figures), strict=True)))
+
+
+def paired_tests(scores: Mapping[str, _Doubles]) -> list[PairedTest]:
+    """Wilcoxon's two-sided signed-rank test on every pair of methods."""
+    from scipy.stats import wilcoxon
+
+    pairs, differences, chances = list(itertools.combinations(scores, 2)), [], []
+    for first, second in pairs:
+        gaps = scores[first] - scores[second]
+        differences.append(float(gaps.mean()))
+        chances.append(float(wilcoxon(gaps[gaps != 0]).pvalue) if gaps.any() else 1.0)
+    order, corrected = np.argsort(chances), np.empty(len(pairs))
+    corrected[order] = np.maximum.accumulate(np.sort(chances) * np.arange(len(pairs), 0, -1))
+    figures = zip(pairs, differences, chances, corrected.clip(max=1).tolist(), strict=True)
+    return [PairedTest(*pair, *numbers) for pair, *numbers in figures]
+
+
+def mean_ratio(above: _Doubles, below: _Doubles) -> float:
+    """The mean of the images' ratios, where both are defined and the divisor is not zero."""
+    return float(ignoring_nan(np.nanmean, above[below > 0] / below[below > 0]))
