@@ -2,11 +2,11 @@ import pytest
 
 import lesionfast
 from benchmarks.peers.yardstick import yardstick
-from lesionfast.methods.catalogue import METHODS
+from lesionfast.methods.catalogue import METHOD_NAMES
 
 
 @pytest.mark.parametrize("contender", ["lesionfast", "yardstick"])
-@pytest.mark.parametrize("method", [name for name in METHODS if not name.endswith("-paper")])
+@pytest.mark.parametrize("method", [name for name in METHOD_NAMES if not name.endswith("-paper")])
 def test_array_to_mask(race, standard, method, contender):
     def ours(rgb):
         return lesionfast.segment(rgb, method).mask

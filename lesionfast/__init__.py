@@ -1,8 +1,23 @@
 """Fast outlines of skin lesions in photographs. Research software, not a diagnostic device."""
 
-import lazy_loader
+import importlib
+import re
+from pathlib import Path
 
 __version__ = "0.1.0"
 
-# The public names are listed in __init__.pyi. They load on first use: Numba is slow to import.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# The public names are those that __init__.pyi imports. Each loads on first use.
+_STUB = Path(__file__).with_suffix(".pyi").read_text()
+_HOMES = {name: module for module, name in re.findall(r"from (\S+) import (\w+)", _STUB)}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(_HOMES[name], __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -24,6 +24,7 @@ from .errors import WeightsError as WeightsError
 from .evaluation.folders import evaluate as evaluate
 from .evaluation.scores import Scores as Scores
 from .evaluation.scores import score as score
+from .frames import FrameSegmenter as FrameSegmenter
 from .methods.auto import Auto as Auto
 from .methods.base import Flag as Flag
 from .methods.finishing import Finishing as Finishing

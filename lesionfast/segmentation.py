@@ -1,18 +1,22 @@
 """One image in, one result out."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from lesionfast.atomic import write_atomic
 from lesionfast.blocks.features import Features
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.types import Mask, Points, Shape
 from lesionfast.errors import ParameterError
 from lesionfast.files.images import Source, open_photo
+from lesionfast.files.masks import encode_mask
 from lesionfast.files.weights import load_weights
 from lesionfast.methods.base import Appraisal, Finding, Flag, Hints, Method
 from lesionfast.methods.catalogue import resolve
@@ -57,6 +61,12 @@ class Result:
     def area(self) -> int:
         """The number of pixels in the mask."""
         return self.outline.area
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the mask as a one-bit PNG, with the image's orientation tag."""
+        if not (target := Path(path)).name.lower().endswith(".png"):
+            raise ParameterError(f"a mask is saved as .png, not as {target.name}")
+        write_atomic(target, encode_mask(self.outline, self.orientation))
 
     def __repr__(self) -> str:
         geometry = f"shape={self.shape}, area={self.area}, bbox={self.bbox}"

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from lesionfast.cli import main
-from lesionfast.methods.catalogue import METHODS
+from lesionfast.methods.catalogue import METHOD_NAMES
 from lesionfast.samples import draw_lesion
 
 
@@ -30,7 +30,7 @@ def sample():
     return drawn
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=METHOD_NAMES)
 def method(request):
     return request.param
 

@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from lesionfast.cli.options import METHOD_NAMES
-from lesionfast.methods.catalogue import DEFAULT_METHOD, METHODS
 from tests.helpers import python
 
 ROOT = Path(__file__).parent.parent
@@ -19,12 +17,14 @@ LAYERS = [
     "files",
     "methods",
     "segmentation",
+    "frames",
     "batch",
     "evaluation",
     "comparison",
     "adapters",
     "verification",
     "training",
+    "embedding",
     "cli",
     "__main__",
     "__init__",
@@ -68,11 +68,6 @@ import sys, lesionfast.cli
 lesionfast.cli.main(["segment", "--help"], standalone_mode=False)
 print(sorted({"numba", "numpy", "scipy"} & set(sys.modules)))"""
     assert python(code).endswith("[]")
-
-
-def test_help_lists_the_methods_with_the_default_first():
-    assert METHOD_NAMES.split(", ") == list(METHODS)
-    assert next(iter(METHODS)) == DEFAULT_METHOD
 
 
 def test_importing_compiles_nothing():

@@ -4,10 +4,12 @@ import functools
 import importlib
 import typing
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
 
+from lesionfast_kernels import frozen
 from lesionfast_kernels.arrays import WRITABLE
 
 _Parameters = ParamSpec("_Parameters")
@@ -15,7 +17,7 @@ _Result = TypeVar("_Result")
 
 # Serial and without the GIL: threads run across images, which is safe under fork and in any pool.
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
-_OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
@@ -51,6 +53,8 @@ class Kernel(_Deferred, Generic[_Parameters, _Result]):
         super().__init__(lambda: self.compiled)
         functools.update_wrapper(self, function)
         self.function, self.element = function, element
+        module = function.__module__.rpartition(".")[2]
+        self.name = f"{module}_{function.__name__}_{element}".rstrip("_")
         KERNELS.append(self)
 
     @property
@@ -63,15 +67,17 @@ class Kernel(_Deferred, Generic[_Parameters, _Result]):
 
     @functools.cached_property
     def compiled(self) -> Callable[_Parameters, _Result]:
-        """The machine code, loaded from the cache or compiled now."""
+        """The machine code, frozen, loaded from the cache or compiled now."""
+        if module := frozen.load():
+            return cast(Callable[_Parameters, _Result], getattr(module, self.name))
         import numba
         from numba.core.compiler_lock import global_compiler_lock
 
-        from lesionfast_kernels.cache import attach_cache
+        from lesionfast_kernels.cache import KernelCache
 
         with global_compiler_lock:  # Threads that arrive together compile once, and load the rest.
-            dispatcher = numba.njit(**_OPTIONS)(self.function)
-            attach_cache(dispatcher, self.element)
+            dispatcher = numba.njit(**OPTIONS)(self.function)
+            dispatcher._cache = KernelCache(self.name)
             dispatcher.compile(self.signature)
             dispatcher.disable_compile()
         return cast(Callable[_Parameters, _Result], dispatcher)
@@ -82,6 +88,13 @@ class Kernel(_Deferred, Generic[_Parameters, _Result]):
 
     def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         return self.compiled(*args, **kwargs)
+
+
+def all_kernels() -> list[Kernel[..., Any]]:
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        if "\n@kernel" in source.read_text("utf-8"):
+            importlib.import_module(f"{__package__}.{source.stem}")
+    return KERNELS
 
 
 def kernel(function: Callable[_Parameters, _Result]) -> Kernel[_Parameters, _Result]:
@@ -101,7 +114,7 @@ def inline(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _R
 
     It counts no references, so it may slice arrays for free, but must not allocate or return one.
     """
-    options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    options = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
     deferred = _Deferred(lambda: importlib.import_module("numba").njit(**options)(function))
     return cast(Callable[_Parameters, _Result], deferred)
 

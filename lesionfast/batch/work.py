@@ -29,7 +29,7 @@ _NAMES = {
     "crop": "crops/{}_crop.jpg",
     "annotation": ANNOTATIONS + "/{}.json",
 }
-_FOLDER_IS_UNUSABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+_NO_IMAGE_WOULD_WORK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOEXEC)
 
 
 class Job(NamedTuple):
@@ -76,7 +76,7 @@ class Work(ABC):
             for kind, name in names.items():
                 self.folder.write(name, files[kind])
         except Exception as error:
-            if isinstance(error, OSError) and error.errno in _FOLDER_IS_UNUSABLE:
+            if isinstance(error, OSError) and error.errno in _NO_IMAGE_WOULD_WORK:
                 raise
             return failure(job.photo, error)
         outputs = {name: len(files[kind]) for kind, name in names.items()}

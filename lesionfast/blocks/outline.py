@@ -67,8 +67,10 @@ class Outline:
         box, (height, width) = self.bbox, self.shape
         return box is not None and (0 in box[:2] or box[2] == height or box[3] == width)
 
-    def to_mask(self) -> Mask:
-        mask = np.zeros(self.shape, bool)
+    def to_mask(self, buffer: Mask | None = None) -> Mask:
+        mask = np.zeros(self.shape, bool) if buffer is None else buffer
+        if buffer is not None:
+            mask.fill(False)
         runs.paint(self.runs, mask.view(np.uint8), 1)
         return mask
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,16 @@ _BAND_PIXELS = 1 << 17  # A band stays in the processor's cache from conversion 
 _FLOAT_SLACK = 1e-3  # Resizing and colour conversion overshoot [0, 1] by rounding.
 
 
-RowReader = Callable[[int, int], Rgb]
+RGB, GREY = (0, 1, 2), (0, 0, 0)
+
+
+class Rows(NamedTuple):
+    #: From a start and a stop to that C-contiguous (rows, columns, channels) band.
+    read: Callable[[int, int], NDArray[np.uint8]]
+    #: Which of its channels are red, green and blue.
+    colours: tuple[int, ...] = RGB
+    #: How many of the photograph's pixels each of its own is wide.
+    cell: int = 1
 
 
 @dataclass(frozen=True)
@@ -25,34 +34,45 @@ class Photo:
     """Rows are converted as they are needed, so that no second full-size copy is ever made."""
 
     shape: Shape
-    read_rows: RowReader
+    #: Given the greatest reduction that will do, the one that was used, and the rows at that size.
+    #: Only some sources, such as JPEGs, are quicker to read when reduced.
+    source: Callable[[int], "Rows"]
     valid: Mask | None = None
     orientation: int = 1
-    #: For sources that decode faster when reduced: given the greatest reduction that will do, the
-    #: one that was used, and its rows.
-    reduced: Callable[[int], tuple[int, RowReader]] | None = None
     #: Where this photo begins within the rows that it reads.
     origin: tuple[int, int] = (0, 0)
 
     @classmethod
     def from_array(cls, image: ArrayLike, channel_axis: int | None = -1) -> Self:
         """Accept grey, grey and alpha, RGB or RGBA, as uint8, uint16, bool or floats in [0, 1]."""
-        pixels = channels_last(image, channel_axis)
+        photo = cls.from_channels(pixels := channels_last(image, channel_axis), RGB)
+        if pixels.shape[2] in (2, 4):
+            _check_range(pixels[..., -1])
+            return photo.restricted(pixels[..., -1] > 0)
+        return photo
+
+    @classmethod
+    def from_channels(cls, image: ArrayLike, colours: tuple[int, ...]) -> Self:
+        """Channels last, of which `colours` are red, green and blue unless the image is grey."""
+        pixels = channels_last(image, -1)
         if pixels.shape[2] > 4:
             raise ImageError(
-                f"an image has 1 to 4 channels, but axis {channel_axis} of this one, of shape "
-                f"{np.shape(image)}, has {pixels.shape[2]}; channels first need channel_axis=0"
+                f"an image has 1 to 4 channels, but this one has {pixels.shape[2]}; "
+                "channels first need channel_axis=0"
             )
         if pixels.dtype.kind not in "bf" and pixels.dtype.str[1:] not in ("u1", "u2"):
             raise ImageError(
                 f"pixels must be uint8, uint16 or floats in [0, 1], not {pixels.dtype}"
             )
-        colours = pixels[..., : 1 if pixels.shape[2] < 3 else 3]
-        photo = cls(pixels.shape[:2], lambda start, stop: _as_rgb(colours[start:stop]))
-        if pixels.shape[2] in (2, 4):
-            _check_range(pixels[..., -1])
-            return photo.restricted(pixels[..., -1] > 0)
-        return photo
+        if pixels.shape[2] < 3:
+            pixels, colours = pixels[..., :1], GREY
+        elif pixels.strides[2] < 0:  # A reversed view is read as it lies in memory.
+            pixels, colours = (
+                pixels[..., ::-1],
+                tuple(pixels.shape[2] - 1 - each for each in colours),
+            )
+        rows = Rows(lambda start, stop: _packed(as_levels(pixels[start:stop])), colours)
+        return cls(pixels.shape[:2], lambda most: rows)
 
     def restricted(self, valid: ArrayLike | None) -> Self:
         """This photo with only those of its valid pixels that are true in `valid`."""
@@ -63,6 +83,11 @@ class Photo:
             return self
         return replace(self, valid=mask if self.valid is None else mask & self.valid)
 
+    def in_memory(self) -> Self:
+        """Decoded in full, here and now."""
+        pixels = self.from_array(self.rows(0, self.shape[0]))
+        return replace(pixels, valid=self.valid, orientation=self.orientation)
+
     def cropped(self, box: Box) -> Self:
         top, left, bottom, right = box
         valid = None if self.valid is None else self.valid[top:bottom, left:right]
@@ -71,17 +96,21 @@ class Photo:
 
     def rows(self, start: int, stop: int) -> Rgb:
         """C-contiguous rows. Invalid pixels are black, so what they held changes nothing."""
-        top, left = self.origin
-        band = np.ascontiguousarray(
-            self.read_rows(top + start, top + stop)[:, left : left + self.shape[1]]
-        )
+        band, colours = self._band(start, stop)
+        band = _packed(band, None if (colours, band.shape[2]) == (RGB, 3) else colours)
         return band if self.valid is None else band * self.valid[start:stop, :, None]
+
+    def _band(self, start: int, stop: int) -> tuple[NDArray[np.uint8], tuple[int, ...]]:
+        (top, left), rows = self.origin, self.source(1)
+        return rows.read(top + start, top + stop)[:, left : left + self.shape[1]], rows.colours
 
     def planes(self) -> Planes:
         planes = np.empty((3, *self.shape), np.uint8)
         for start, stop in self.bands():
-            planes[:, start:stop] = np.moveaxis(self.rows(start, stop), -1, 0)
-        return planes
+            band, colours = self._band(start, stop)
+            for plane, colour in zip(planes, colours, strict=True):
+                plane[start:stop] = band[..., colour]
+        return planes if self.valid is None else np.multiply(planes, self.valid, out=planes)
 
     def luminance(self) -> Grey:
         """round(0.299 R + 0.587 G + 0.114 B), halves up."""
@@ -95,11 +124,10 @@ class Photo:
         if (valid := self.valid) is None:
             # Two pixels to each new one keep the result close to that of the full image.
             most = min(self.shape[0] // shape[0], self.shape[1] // shape[1]) // 2
-            cell, read = self.reduced(most) if self.reduced else (1, self.read_rows)
-            return self._averaged(read, 3, shape, cell, self.origin), np.ones(shape, bool)
-        planes = self._averaged(self.rows, 3, shape)
+            return self._averaged(self.source(most), shape, self.origin), np.ones(shape, bool)
+        planes = self._averaged(Rows(self.rows), shape)
         (cover,) = self._averaged(
-            lambda start, stop: valid[start:stop, :, None] * np.uint8(255), 1, shape
+            Rows(lambda start, stop: valid[start:stop, :, None] * np.uint8(255), (0,)), shape
         )
         planes = np.minimum(planes * (255 / np.maximum(cover, 1)) + 0.5, 255).astype(np.uint8)
         return planes, cover > 127
@@ -110,23 +138,15 @@ class Photo:
         step = max(_BAND_PIXELS * cell * cell * rows // (self.shape[0] * self.shape[1]), 1)
         return ((start, min(start + step, rows)) for start in range(0, rows, step))
 
-    def _averaged(
-        self,
-        read: RowReader,
-        channels: int,
-        shape: Shape,
-        cell: int = 1,
-        origin: tuple[int, int] = (0, 0),
-    ) -> Planes:
-        planes, window = (
-            np.empty((channels, *shape), np.uint8),
-            np.array([*origin, *self.shape], np.int64),
-        )
+    def _averaged(self, rows: Rows, shape: Shape, origin: tuple[int, int] = (0, 0)) -> Planes:
+        planes, cell = np.empty((4, *shape), np.uint8), rows.cell
+        window = np.array([*origin, *self.shape], np.int64)
         for first, stop in self.bands(shape[0], cell):
             begin, end = (origin[0] * shape[0] + row * self.shape[0] for row in (first, stop))
             top, bottom = begin // (cell * shape[0]), -(-end // (cell * shape[0]))
-            resample.average_areas(read(top, bottom), top, cell, window, first, stop, planes)
-        return planes
+            band = rows.read(top, bottom)
+            resample.average_areas(band, top, cell, window, first, stop, planes[: band.shape[2]])
+        return planes[list(rows.colours)]
 
 
 def check_size(height: int, width: int) -> None:
@@ -203,11 +223,12 @@ def as_levels(band: NDArray[Any]) -> Grey:
     return band
 
 
-def _as_rgb(colours: NDArray[Any]) -> Rgb:
-    band = as_levels(colours)
-    if band.shape[2] == 3 and band.flags.c_contiguous:
-        return band
-    rgb = np.empty((*band.shape[:2], 3), np.uint8)
-    for channel in range(3):  # Plane by plane: NumPy is slow over an innermost axis of three.
-        rgb[..., channel] = band[..., channel % band.shape[2]]
-    return rgb
+def _packed(band: NDArray[np.uint8], channels: tuple[int, ...] | None = None) -> NDArray[np.uint8]:
+    """C-contiguous, with the given channels or all."""
+    if channels is None and band.strides[1:] == (band.shape[2], 1):
+        return np.ascontiguousarray(band)
+    channels = channels or tuple(range(band.shape[2]))
+    packed = np.empty((*band.shape[:2], len(channels)), np.uint8)
+    for place, channel in enumerate(channels):  # NumPy is slow over a short innermost axis.
+        packed[..., place] = band[..., channel]
+    return packed

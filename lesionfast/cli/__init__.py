@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import lesionfast
-from lesionfast.cli import compare, demo, evaluate, segment, train, verify
+from lesionfast.cli import compare, demo, embed, evaluate, segment, train, verify
 from lesionfast.errors import LesionfastError
 
 
@@ -17,7 +17,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Click ends quietly when the reader of a pipe has left.
-        except (LesionfastError, OSError) as error:
+        except (LesionfastError, OSError, ModuleNotFoundError) as error:
             click.echo(f"Error: {error}", err=True)
             sys.exit(2)
 
@@ -31,3 +31,5 @@ def main() -> None:
 
 for module in (segment, evaluate, compare, verify, train, demo):
     main.add_command(module.command)
+for command in (embed.freeze, embed.warmup, embed.info):
+    main.add_command(command)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lesionfast.errors import ParameterError
+from lesionfast.methods.catalogue import resolve
 
 if TYPE_CHECKING:
     from lesionfast.methods.base import Method
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
-METHOD_NAMES = "auto, threshold, superpixel, snake, threshold-paper, superpixel-paper, snake-paper"
 
 settings = click.option(
     "--set",
@@ -31,8 +31,6 @@ workers = click.option(
 
 def configure(name: str | None, assignments: Iterable[str]) -> "Method":
     """The named method with the values of `--set`."""
-    from lesionfast.methods.catalogue import resolve
-
     return resolve(name).with_settings(parse_settings(assignments))
 
 

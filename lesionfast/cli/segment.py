@@ -9,6 +9,7 @@ import click
 import lesionfast
 from lesionfast.cli import options
 from lesionfast.extras import require
+from lesionfast.methods.catalogue import METHOD_NAMES
 
 if TYPE_CHECKING:
     from lesionfast.batch.records import Record
@@ -24,7 +25,7 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
 @click.command("segment")
 @click.argument("inputs", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, help="The output folder, or its URL.")
-@click.option("-m", "--method", help=f"One of {options.METHOD_NAMES}; the first is the default.")
+@click.option("-m", "--method", help=f"One of {', '.join(METHOD_NAMES)}; first the default.")
 @options.settings
 @options.workers
 @click.option("--overlays", is_flag=True, help="Also draw each outline on its photograph.")

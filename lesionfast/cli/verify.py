@@ -8,6 +8,7 @@ import click
 import lesionfast
 from lesionfast.cli import options
 from lesionfast.errors import ImageError
+from lesionfast.methods.catalogue import METHOD_NAMES
 
 if TYPE_CHECKING:
     from lesionfast.verification.checks import Verification
@@ -24,9 +25,8 @@ def command(inputs: tuple[str, ...], names: tuple[str, ...], settings: tuple[str
     -paper methods take seconds per megapixel.
     """
     from lesionfast.batch.inputs import Inputs
-    from lesionfast.methods.catalogue import METHODS
 
-    methods = {name: options.configure(name, settings) for name in names or METHODS}
+    methods = {name: options.configure(name, settings) for name in names or METHOD_NAMES}
     jobs, passed = Inputs().find(inputs), True
     for name, method in methods.items():
         results = []

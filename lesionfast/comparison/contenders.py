@@ -21,12 +21,12 @@ from lesionfast.errors import FolderError, ImageError, ParameterError
 from lesionfast.evaluation.pairing import pair_with_truth
 from lesionfast.files.masks import read_mask
 from lesionfast.methods.base import Finding, Hints, Method
-from lesionfast.methods.catalogue import METHODS
+from lesionfast.methods.catalogue import METHOD_NAMES, resolve
 
 #: A name, parameters, a function from an RGB array to a mask, or a folder of masks.
 Entry = str | Method | Callable[[Rgb], ArrayLike] | os.PathLike[str]
 
-NAMED = METHODS | BASELINES
+NAMED = {name: resolve(name) for name in METHOD_NAMES} | BASELINES
 DEFAULT_NAMES = tuple(name for name in NAMED if name not in COSTLY)
 MAX_CONTENDERS = 200
 TRUTH = "truth"

@@ -101,6 +101,4 @@ class Trial(_Scoring):
 
 def _decoded(data: bytes, job: Job) -> Photo:
     """In full and in memory, so that all methods see the same pixels and none pays for them."""
-    photo = open_encoded(data, job.photo.source)
-    pixels = Photo.from_array(photo.rows(0, photo.shape[0]))
-    return replace(pixels, valid=photo.valid, orientation=photo.orientation)
+    return open_encoded(data, job.photo.source).in_memory()

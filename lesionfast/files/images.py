@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from lesionfast.blocks.photo import MAX_PIXELS, Photo, RowReader, check_size
-from lesionfast.blocks.types import Rgb
+from lesionfast.blocks.photo import GREY, MAX_PIXELS, RGB, Photo, Rows, check_size
 from lesionfast.errors import ImageError
 from lesionfast.files import dicom, storage
 
@@ -46,37 +45,28 @@ def open_encoded(data: bytes, name: str) -> Photo:
         if image.format not in ("JPEG", "MPO"):
             image.load()
             return _from_pillow(image)
-    jpeg = _Jpeg(data, name, image)
-    return Photo(
-        (image.height, image.width), jpeg.full_rows, None, _orientation(image), jpeg.reduced
-    )
+    return Photo((image.height, image.width), _Jpeg(data, name, image), None, _orientation(image))
 
 
 class _Jpeg:
     """Decodes on first use, at a half, a quarter or an eighth of the size where that will do."""
 
     def __init__(self, data: bytes, name: str, unread: Image.Image) -> None:
-        self._data, self._name, self._size = data, name, unread.size
+        self._data, self._name, self._width = data, name, unread.width
         self._unread: Image.Image | None = unread
-        self._decoded: tuple[int, RowReader] | None = None
+        self._decoded: Rows | None = None
 
-    def reduced(self, most: int) -> tuple[int, RowReader]:
+    def __call__(self, most: int) -> Rows:
         cell = next(cell for cell in (8, 4, 2, 1) if cell <= max(most, 1))
-        if self._decoded is None or self._decoded[0] > cell:
+        if self._decoded is None or self._decoded.cell > cell:
             with explained(self._name):
                 image, self._unread = self._unread or Image.open(io.BytesIO(self._data)), None
-                if cell > 1 and (
-                    drafted := image.draft(None, (image.width // cell, image.height // cell))
-                ):
-                    cell = round(self._size[0] / drafted[1][2])
-                else:
-                    cell = 1
+                drafted = cell > 1 and image.draft(
+                    None, (image.width // cell, image.height // cell)
+                )
                 image.load()
-            self._decoded = cell, _rows_of(image)
+            self._decoded = _rows_of(image, round(self._width / drafted[1][2]) if drafted else 1)
         return self._decoded
-
-    def full_rows(self, start: int, stop: int) -> Rgb:
-        return self.reduced(1)[1](start, stop)
 
 
 def identify(data: bytes) -> Image.Image:
@@ -111,15 +101,18 @@ def _from_pillow(image: Image.Image) -> Photo:
     if image.has_transparency_data:
         image = image.convert("RGBA")
         valid = np.asarray(image.getchannel("A"))
-    return Photo((image.height, image.width), _rows_of(image), None, orientation).restricted(valid)
+    rows = _rows_of(image)
+    return Photo((image.height, image.width), lambda most: rows, None, orientation).restricted(
+        valid
+    )
 
 
-def _rows_of(image: Image.Image) -> RowReader:
-    def read_rows(start: int, stop: int) -> Rgb:
+def _rows_of(image: Image.Image, cell: int = 1) -> Rows:
+    def read(start: int, stop: int) -> NDArray[np.uint8]:
         band = image if stop - start == image.height else image.crop((0, start, image.width, stop))
-        return np.asarray(band if band.mode == "RGB" else band.convert("RGB"))
+        return np.atleast_3d(np.asarray(band if band.mode in ("L", "RGB") else band.convert("RGB")))
 
-    return read_rows
+    return Rows(read, GREY if image.mode == "L" else RGB, cell)
 
 
 def _orientation(image: Image.Image) -> int:

@@ -1,32 +1,43 @@
-"""Methods by name."""
+"""Methods by name. Each is imported when it is first asked for, to keep a start short."""
+
+import functools
+import importlib
+from typing import TYPE_CHECKING
 
 from lesionfast.errors import ParameterError
-from lesionfast.methods.auto import Auto
-from lesionfast.methods.base import Method
-from lesionfast.methods.snake import Snake
-from lesionfast.methods.superpixel import Superpixel
-from lesionfast.methods.threshold import Threshold
 
-METHODS: dict[str, Method] = {
-    "auto": Auto(),
-    "threshold": Threshold(),
-    "superpixel": Superpixel(),
-    "snake": Snake(),
-    "threshold-paper": Threshold.paper(),
-    "superpixel-paper": Superpixel.paper(),
-    "snake-paper": Snake.paper(),
-}
-DEFAULT_METHOD = "auto"
+if TYPE_CHECKING:
+    from lesionfast.methods.base import Method
+
+#: The first is the default. A name is that of a module, whose class is the same word.
+METHOD_NAMES = (
+    "auto",
+    "threshold",
+    "superpixel",
+    "snake",
+    "threshold-paper",
+    "superpixel-paper",
+    "snake-paper",
+)
 
 
-def resolve(method: str | Method | None) -> Method:
+def resolve(method: "str | Method | None") -> "Method":
     """The method itself, the one with this name, or the default for None."""
+    from lesionfast.methods.base import Method
+
     if isinstance(method, Method):
         return method
-    name = DEFAULT_METHOD if method is None else method
-    if not isinstance(name, str) or name not in METHODS:
+    if method is not None and not (isinstance(method, str) and method in METHOD_NAMES):
         raise ParameterError(
-            f"unknown method {method!r}; give one of {', '.join(METHODS)}, or an instance such as "
-            "Threshold()"
+            f"unknown method {method!r}; give one of {', '.join(METHOD_NAMES)}, or an instance "
+            "such as Threshold()"
         )
-    return METHODS[name]
+    return _named(method or METHOD_NAMES[0])
+
+
+@functools.cache
+def _named(name: str) -> "Method":
+    family, _, preset = name.partition("-")
+    kind = getattr(importlib.import_module(f"lesionfast.methods.{family}"), family.title())
+    method: Method = getattr(kind, preset)() if preset else kind()
+    return method

@@ -1,6 +1,6 @@
 """Verifying one method on one image."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import ModuleType
 
 import numpy as np
@@ -48,7 +48,7 @@ class Verification:
 def verify(image: Source, method: str | Method | None = None) -> Verification:
     """Feed each fast stage and its slow twin the same input, and compare and time them."""
     # Both sides get the same pixels, so JPEGs are not decoded at a reduced scale.
-    chosen, photo, bench = resolve(method), replace(open_photo(image), reduced=None), Bench()
+    chosen, photo, bench = resolve(method), open_photo(image).in_memory(), Bench()
     if isinstance(chosen, Auto):
         reference = auto.check(bench, chosen, photo)
     elif isinstance(chosen, TrainingFree) and type(chosen) in _CORES:

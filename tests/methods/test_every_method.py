@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 import lesionfast
-from lesionfast.methods.catalogue import METHODS
+from lesionfast.methods.catalogue import METHOD_NAMES, resolve
 from lesionfast.samples import SAMPLES, draw_lesion
 from tests.helpers import jaccard, random_shape
 
-PLAIN = [name for name in METHODS if not name.endswith("-paper")]
+PLAIN = [name for name in METHOD_NAMES if not name.endswith("-paper")]
 
 
 def test_finds_a_plain_lesion(sample, method):
@@ -94,7 +94,7 @@ def test_threads_and_forks_agree(sample, method):
     for item in lesionfast.segment_many([sample.image] * 16, method, workers=8):
         assert np.array_equal(item.result.mask, expected.mask)
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(_area, (sample.image, METHODS[method])).get(60) == expected.area
+        assert pool.apply_async(_area, (sample.image, resolve(method))).get(60) == expected.area
     assert np.array_equal(pickle.loads(pickle.dumps(expected)).mask, expected.mask)
 
 

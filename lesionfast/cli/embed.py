@@ -1,0 +1,67 @@
+import contextlib
+import platform
+from pathlib import Path
+
+import click
+
+import lesionfast
+from lesionfast.cli import options
+from lesionfast.errors import FolderError
+
+_PROCESSORS = ("native", "portable", "x86-64-v2", "x86-64-v3", "x86-64-v4")
+
+
+@click.command()
+@click.option("-o", "--output", default="dist", show_default=True, type=options.NEW_FOLDER)
+@click.option(
+    "--cpu",
+    type=click.Choice(_PROCESSORS),
+    default="native",
+    show_default=True,
+    help="This one, or a baseline.",
+)
+def freeze(output: Path, cpu: str) -> None:
+    """Build a wheel that needs no Numba. It takes about a minute."""
+    from lesionfast.embedding import wheel
+
+    click.echo(wheel.freeze(output, cpu))
+
+
+@click.command()
+def warmup() -> None:
+    """Compile every kernel into the cache, as for a container image."""
+    from lesionfast.blocks import machine
+
+    count = machine.load_kernels()
+    if not machine.frozen_build() and (state := machine.cache_state())[0] < count:
+        places = " or ".join(map(str, state[2]))
+        raise FolderError(f"cannot write to {places}; set NUMBA_CACHE_DIR")
+    click.echo(f"All {count} kernels are ready.")
+
+
+@click.command()
+def info() -> None:
+    """Show the version, build, processor and cache, for bug reports."""
+    from importlib import metadata
+
+    from lesionfast.batch.pool import count_workers
+    from lesionfast.blocks import machine
+
+    lines = {"lesionfast": lesionfast.__version__, "Python": platform.python_version()}
+    for library in ("numpy", "pillow", "numba", "scipy", "torch"):
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            lines[library] = metadata.version(library)
+    lines |= {
+        "system": platform.platform(),
+        "processor": f"{machine.processor()}, {count_workers(None)} usable",
+        "features": " ".join(machine.extensions()) or "-",
+    }
+    if build := machine.frozen_build():
+        lines["build"] = f"frozen for {build.processor} by Numba {build.numba_version}"
+        lines |= {"needs": " ".join(build.extensions) or "-", "cache": "none needed"}
+    else:
+        cached, count, folders = machine.cache_state()
+        lines |= {"build": "just in time", "cache": f"{cached} of {count} kernels"}
+        lines["folders"] = ("\n" + 12 * " ").join(map(str, folders))
+    for name, text in lines.items():
+        click.echo(f"{name:<12}{text}")

@@ -1,0 +1,1 @@
+"""Preparing lesionfast for another machine."""
