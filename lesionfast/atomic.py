@@ -1,7 +1,7 @@
 """Writes that happen whole or not at all."""
 
 import contextlib
-import secrets
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -11,7 +11,7 @@ from typing import IO
 def open_atomic(path: Path, scratch: Path | None = None) -> Iterator[IO[bytes]]:
     """A new file in `scratch`, or beside `path`, that replaces `path` once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = (scratch or path.parent) / f".{secrets.token_hex(8)}.partial"
+    partial = (scratch or path.parent) / f".{os.urandom(8).hex()}.partial"
     try:
         with partial.open("xb") as file:
             yield file

@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from lesionfast.atomic import write_atomic
-from lesionfast.blocks.features import Features
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.types import Mask, Points, Shape
@@ -21,6 +20,9 @@ from lesionfast.files.weights import load_weights
 from lesionfast.methods.base import Appraisal, Finding, Flag, Hints, Method
 from lesionfast.methods.catalogue import resolve
 from lesionfast.methods.glance import Glance
+
+if TYPE_CHECKING:
+    from lesionfast.blocks.features import Features
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +81,7 @@ def segment(
     *,
     valid: ArrayLike | None = None,
     init: Any = None,
-    features: ArrayLike | Features | None = None,
+    features: "ArrayLike | Features | None" = None,
     regions: tuple[ArrayLike, ArrayLike] | None = None,
     channel_axis: int | None = -1,
     stages: bool = False,

@@ -11,7 +11,6 @@ import hashlib
 import logging
 import os
 import pickle
-import secrets
 import sys
 from pathlib import Path
 from typing import Any
@@ -46,7 +45,7 @@ def find(name: str) -> bytes | None:
 def _keep(name: str, data: bytes) -> None:
     """With nowhere to write, or a full disk, the next start takes longer, no more."""
     for folder in folders():
-        partial = folder / f".{secrets.token_hex(8)}.partial"
+        partial = folder / f".{os.urandom(8).hex()}.partial"
         try:
             folder.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(hashlib.sha256(data).digest() + data)

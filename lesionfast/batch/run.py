@@ -153,6 +153,7 @@ def _execute(work: Work, jobs: list[Job], workers: int | None, executor: Any) ->
     if not jobs:
         return
     task: Callable[[Job], Record] = work
+    workers = 1 if len(jobs) == 1 else workers  # Counting the CPUs takes longer than one image.
     with contextlib.ExitStack() as stack:
         if executor is None:
             task = partial(work, cpu=threading.Semaphore(workers := count_workers(workers)))

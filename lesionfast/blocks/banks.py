@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from lesionfast.blocks.checks import check_range
 from lesionfast.blocks.features import Features, Group, grid_shape
-from lesionfast.blocks.types import Field, Shape
+from lesionfast.blocks.inference import Network
+from lesionfast.blocks.types import Field, Planes, Shape
+from lesionfast.blocks.unet import SIDE_UNIT, normalise
 from lesionfast_kernels import features
 
 MAX_SCALES, MAX_DIRECTIONS = 8, 32
@@ -102,6 +104,20 @@ def _gabor_window(
     )
     gains = np.exp(-((np.pi / centre) ** 2) * (radial * radial + angular * angular))
     return np.ix_(*bins), gains * ((down != 0) | (across != 0))
+
+
+def decoder_maps(planes: Planes, network: Network) -> Features:
+    """The decoder's three finest outputs, 96 channels in all, for an image at its own size."""
+    shape = planes.shape[1], planes.shape[2]
+    pads = [(0, 0), *((0, -(size + 8) % SIDE_UNIT + 8) for size in shape)]
+    image = np.pad(normalise(np.broadcast_to(planes, (3, *shape))), pads, "symmetric")
+    groups = []
+    for step, maps in zip(
+        (2, 4, 8), network.feature_maps(image, ["decode1", "decode2", "decode3"]), strict=True
+    ):
+        rows, columns = grid_shape(shape, step)
+        groups.append(Group(step, np.ascontiguousarray(maps[:, :rows, :columns])))
+    return Features(shape, tuple(groups))
 
 
 class _Spectra:

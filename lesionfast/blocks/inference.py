@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionfast.blocks.features import Features, Group, grid_shape
-from lesionfast.blocks.types import Field, Planes, Shape
+from lesionfast.blocks.types import Field, Shape
 from lesionfast.blocks.unet import (
     CEILING,
     HEAD,
@@ -17,7 +16,6 @@ from lesionfast.blocks.unet import (
     NORM_PARTS,
     SIDE_UNIT,
     Layer,
-    normalise,
 )
 from lesionfast.errors import ImageError
 from lesionfast_kernels import convolution
@@ -136,20 +134,6 @@ class Network:
         )
 
 
-def decoder_maps(planes: Planes, network: Network) -> Features:
-    """The decoder's three finest outputs, 96 channels in all, for an image at its own size."""
-    shape = planes.shape[1], planes.shape[2]
-    pads = [(0, 0), *((0, -(size + 8) % SIDE_UNIT + 8) for size in shape)]
-    image = np.pad(normalise(np.broadcast_to(planes, (3, *shape))), pads, "symmetric")
-    groups = []
-    for step, maps in zip(
-        (2, 4, 8), network.feature_maps(image, ["decode1", "decode2", "decode3"]), strict=True
-    ):
-        rows, columns = grid_shape(shape, step)
-        groups.append(Group(step, np.ascontiguousarray(maps[:, :rows, :columns])))
-    return Features(shape, tuple(groups))
-
-
 def _fold(layer: Layer, arrays: Mapping[str, Field]) -> tuple[Field, Field]:
     """The convolution that equals a layer's convolution and normalisation."""
     weight = arrays[f"{layer.name}.conv.weight"]
@@ -162,11 +146,11 @@ def _fold(layer: Layer, arrays: Mapping[str, Field]) -> tuple[Field, Field]:
 
 def _quantise(weight: Field, bias: Field) -> tuple[NDArray[np.int32], NDArray[np.int32], Field]:
     """Round each channel's weights as finely as 16 bits, and sums that cannot overflow, allow."""
-    extra = -len(weight) % LANES
-    weight = np.pad(
-        weight.transpose(0, 2, 3, 1), [(0, extra), (0, 0), (0, 0), (0, weight.shape[1] % 2)]
-    )
-    weight, bias = weight.reshape(len(weight), -1), np.pad(bias, (0, extra)) * _ONE + 0.5
+    outputs, inputs, size, _ = weight.shape
+    whole = np.zeros((outputs + -outputs % LANES, size, size, inputs + inputs % 2), np.float32)
+    whole[:outputs, ..., :inputs] = weight.transpose(0, 2, 3, 1)
+    weight = whole.reshape(len(whole), -1)
+    bias = np.append(bias, np.zeros(-outputs % LANES, np.float32)) * _ONE + 0.5
     sizes = np.abs(weight)
     steps = np.maximum(sizes.max(axis=1) / 32767, (sizes.sum(axis=1) * _MOST + np.abs(bias)) / 2e9)
     pairs = np.rint(weight / steps[:, None]).astype(np.int16).view(np.int32)

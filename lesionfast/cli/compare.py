@@ -64,13 +64,10 @@ def command(
         name: [value.strip() for value in values.split(",")]
         for name, values in options.parse_settings(grid).items()
     }
-    with options.progress(None, None) as bar:
+    with options.progress_bar() as advance:
 
         def report(method: str, record: "Record", summary: "Summary") -> None:
-            if summary.segmented + summary.failed == 1:
-                bar.reset(summary.to_do)
-                bar.set_description(options.printable(method))
-            bar.update()
+            advance(method, summary.to_do)
 
         methods = _entries(names, masks, functions)
         comparison = lesionfast.compare(

@@ -1,8 +1,10 @@
 """What several commands share."""
 
-from collections.abc import Iterable
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -12,6 +14,7 @@ from lesionfast.methods.catalogue import resolve
 if TYPE_CHECKING:
     from lesionfast.methods.base import Method
 
+_Item = TypeVar("_Item")
 
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -44,11 +47,29 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, str]:
     return values
 
 
-def progress(items: Iterable[Any] | None, total: int | None) -> Any:
-    """A bar on standard error, if that is a terminal."""
+def progress(items: Sequence[_Item]) -> Iterator[_Item]:
+    with progress_bar() as advance:
+        for item in items:
+            yield item
+            advance("", len(items))
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[str, int], object]]:
+    """A function that counts one of a task's images, on standard error if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda task, total: None
+        return
     from tqdm import tqdm
 
-    return tqdm(items, total=total, unit="image", leave=False, disable=None)
+    def advance(task: str, total: int) -> None:
+        if (bar.desc, bar.total) != (printable(task), total):
+            bar.desc = printable(task)
+            bar.reset(total)
+        bar.update()
+
+    with tqdm(unit="image", leave=False) as bar:
+        yield advance
 
 
 def warn(message: str) -> None:

@@ -58,11 +58,10 @@ def command(
     began, chosen = time.perf_counter(), options.configure(method, settings)
     with contextlib.ExitStack() as stack:
         client = scheduler and stack.enter_context(require("distributed", "dask").Client(scheduler))
-        bar = stack.enter_context(options.progress(None, None))
+        advance = stack.enter_context(options.progress_bar())
 
         def report(record: "Record", summary: "Summary") -> None:
-            bar.total = summary.to_do
-            bar.update()
+            advance("", summary.to_do)
             if record.error:
                 options.warn(f"{record.image}: {record.error}")
 

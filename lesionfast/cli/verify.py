@@ -1,4 +1,3 @@
-import statistics
 import sys
 from collections import defaultdict
 from typing import TYPE_CHECKING
@@ -30,7 +29,7 @@ def command(inputs: tuple[str, ...], names: tuple[str, ...], settings: tuple[str
     jobs, passed = Inputs().find(inputs), True
     for name, method in methods.items():
         results = []
-        for job in options.progress(jobs, len(jobs)):
+        for job in options.progress(jobs):
             try:
                 results.append(lesionfast.verify(job.source, method))
             except ImageError as error:
@@ -48,6 +47,8 @@ def command(inputs: tuple[str, ...], names: tuple[str, ...], settings: tuple[str
 
 
 def _report(name: str, results: list["Verification"]) -> bool:
+    import statistics
+
     from lesionfast.verification.checks import ENOUGH_IMAGES, LEAST_MEAN_JACCARD
 
     by_stage = defaultdict(list)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
 
 from lesionfast.blocks.photo import GREY, MAX_PIXELS, RGB, Photo, Rows, check_size
 from lesionfast.errors import ImageError
@@ -42,7 +42,7 @@ def open_encoded(data: bytes, name: str) -> Photo:
         if data[128:132] == b"DICM":
             return Photo.from_array(dicom.decode(data))
         image = identify(data)
-        if image.format not in ("JPEG", "MPO"):
+        if image.format != "JPEG":
             image.load()
             return _from_pillow(image)
     return Photo((image.height, image.width), _Jpeg(data, name, image), None, _orientation(image))
@@ -60,7 +60,7 @@ class _Jpeg:
         cell = next(cell for cell in (8, 4, 2, 1) if cell <= max(most, 1))
         if self._decoded is None or self._decoded.cell > cell:
             with explained(self._name):
-                image, self._unread = self._unread or Image.open(io.BytesIO(self._data)), None
+                image, self._unread = self._unread or identify(self._data), None
                 drafted = cell > 1 and image.draft(
                     None, (image.width // cell, image.height // cell)
                 )
@@ -71,7 +71,10 @@ class _Jpeg:
 
 def identify(data: bytes) -> Image.Image:
     """A file's first frame, of an acceptable size and not yet decoded."""
-    image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    if data.startswith(b"\xff\xd8\xff"):  # Image.open would first import four other formats.
+        image: Image.Image = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
+    else:
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
     check_size(image.height, image.width)
     return image
 

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo, bounded_shape
@@ -17,6 +17,8 @@ def draw_outlines(
     photo: Photo, outlines: Iterable[tuple[Outline, str]], size: int = 1024
 ) -> Image.Image:
     """The photo, at most `size` pixels a side, with each outline in its colour."""
+    from PIL import ImageDraw
+
     height, width = bounded_shape(photo.shape, size)
     planes, _ = photo.resized((height, width))
     picture = Image.merge("RGB", [Image.fromarray(plane) for plane in planes])

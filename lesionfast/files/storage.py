@@ -2,10 +2,8 @@
 
 import contextlib
 import functools
-import glob
 import os
 import re
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -61,6 +59,8 @@ def creating(name: str, scratch: str) -> Iterator[IO[bytes]]:
         with open_atomic(Path(name), scratch=Path(scratch)) as file:
             yield file
         return
+    import tempfile
+
     with tempfile.SpooledTemporaryFile(1 << 26) as spool:
         yield spool
         spool.seek(0)
@@ -99,6 +99,8 @@ def is_folder(name: str) -> bool:
 def matches(pattern: str) -> list[str]:
     if is_url(pattern):
         return [_remote(pattern).unstrip_protocol(name) for name in _remote(pattern).glob(pattern)]
+    import glob
+
     return [absolute(name) for name in glob.iglob(pattern, recursive=True)]  # noqa: PTH207
 
 

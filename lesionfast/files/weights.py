@@ -1,9 +1,8 @@
 """Files of network weights: NumPy archives, read without pickle."""
 
 import functools
-import hashlib
 import json
-import zipfile
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,11 +36,12 @@ class Weights:
         return Network(self.arrays)
 
     def save(self, path: Path) -> None:
-        description = np.array(json.dumps({"format": FORMAT, "recipe": self.recipe}))
-        entries: dict[str, Any] = {"description": description, "calibration": self.calibration}
-        entries |= self.arrays
+        shapes = parameter_shapes()
+        description = json.dumps({"format": FORMAT, "recipe": self.recipe, "shapes": shapes})
+        # One entry loads several times faster than a hundred, which a short process feels.
+        values = np.concatenate([self.arrays[name].ravel() for name in shapes])
         with open_atomic(path) as file:
-            np.savez(file, **entries)
+            np.savez(file, description=description, calibration=self.calibration, values=values)
 
 
 def weights_file(source: str | Path | None) -> Path:
@@ -63,33 +63,46 @@ def load_weights(source: str | Path | None = None) -> Weights:
 @functools.lru_cache(maxsize=8)
 def _load(path: Path, *_version: int) -> Weights:
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
-                raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 20} MB")
         with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
-        description = json.loads(str(arrays.pop("description")))
-        is_newer, recipe = description["format"] > FORMAT, dict(description["recipe"])
+            if sum(entry.file_size for entry in archive.zip.infolist()) > _MOST_BYTES:
+                raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 20} MB")
+            description = json.loads(str(archive["description"]))
+            if description["format"] > FORMAT:
+                raise WeightsError(f"{path} was written by a newer lesionfast; please upgrade")
+            stored = [(name, tuple(shape)) for name, shape in description["shapes"].items()]
+            values, calibration = np.asarray(archive["values"]), np.asarray(archive["calibration"])
+            recipe = dict(description["recipe"])
+    except WeightsError:
+        raise
     except Exception as error:  # Damaged archives raise many kinds.
         raise WeightsError(f"{path} is damaged, or holds no lesionfast weights: {error}") from error
-    if is_newer:
-        raise WeightsError(f"{path} was written by a newer lesionfast; please upgrade")
-    shapes = parameter_shapes() | {"calibration": CALIBRATION_SHAPE}
-    for name, shape in shapes.items():
-        array = arrays.get(name)
-        if not isinstance(array, np.ndarray) or (array.shape, array.dtype) != (shape, np.float32):
-            raise WeightsError(
-                f"{path} does not fit the network: {name} must be float32 of shape {shape}"
-            )
-        least = 0 if name.endswith("running_var") else -_LARGEST_VALUE
-        if not least <= array.min() <= array.max() <= _LARGEST_VALUE:
-            raise WeightsError(f"{path} is damaged: {name} holds NaN or values out of range")
-    return Weights(
-        {name: arrays[name] for name in parameter_shapes()}, arrays["calibration"], recipe
-    )
+    shapes = parameter_shapes()
+    ends = np.cumsum(list(map(math.prod, shapes.values())))
+    if (stored, values.shape, calibration.shape) != (
+        list(shapes.items()),
+        (ends[-1],),
+        CALIBRATION_SHAPE,
+    ):
+        raise WeightsError(f"{path} does not fit the network: its arrays have other shapes")
+    parts = zip(shapes.items(), np.split(values, ends[:-1]), strict=True)
+    arrays = {name: part.reshape(shape) for (name, shape), part in parts}
+    variances = np.concatenate([arrays[name] for name in arrays if name.endswith("running_var")])
+    for numbers, least in (
+        (values, -_LARGEST_VALUE),
+        (calibration, -_LARGEST_VALUE),
+        (variances, 0),
+    ):
+        if (
+            numbers.dtype != np.float32
+            or not least <= numbers.min() <= numbers.max() <= _LARGEST_VALUE
+        ):
+            raise WeightsError(f"{path} is damaged: it must hold float32, in range and without NaN")
+    return Weights(arrays, calibration, recipe)
 
 
 def weights_digest(source: str | Path | None) -> str:
     """Weights are the same by their content, wherever they lie."""
+    import hashlib
+
     load_weights(source)
     return hashlib.sha256(weights_file(source).read_bytes()).hexdigest()[:16]

@@ -8,7 +8,6 @@ import numpy as np
 
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.starts import marked_region
 from lesionfast.blocks.types import Box, Field, Mask
 from lesionfast.files.weights import load_weights, weights_digest
 from lesionfast.methods.base import Finding, Flag, Hints, Method
@@ -47,7 +46,11 @@ class Auto(Method):
         return super().identity() | {"weights": weights_digest(self.weights)}
 
     def find(self, photo: Photo, hints: Hints) -> Finding:
-        meant = None if hints.init is None else marked_region(hints.init, photo.shape)
+        meant = None
+        if hints.init is not None:
+            from lesionfast.blocks.starts import marked_region
+
+            meant = marked_region(hints.init, photo.shape)
         whole = self._look(photo, None, meant)
         if meant and not whole.outline.overlap(meant):
             # The network favours one lesion, so show it little but the one that is meant.

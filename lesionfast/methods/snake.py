@@ -8,12 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lesionfast.blocks import discriminant
-from lesionfast.blocks.banks import MAX_DIRECTIONS, MAX_SCALES, circular_harmonics, gabor_bank
+from lesionfast.blocks.banks import (
+    MAX_DIRECTIONS,
+    MAX_SCALES,
+    circular_harmonics,
+    decoder_maps,
+    gabor_bank,
+)
 from lesionfast.blocks.discriminant import Regions
 from lesionfast.blocks.energy import LEAST_AREA
 from lesionfast.blocks.features import Features
 from lesionfast.blocks.filters import blur
-from lesionfast.blocks.inference import decoder_maps
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo, bounded_shape, channels_last
 from lesionfast.blocks.spline import MAX_CONTROL_POINTS, Spline

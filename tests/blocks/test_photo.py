@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lesionfast.blocks.photo import Photo
+from lesionfast.blocks.photo import Photo, Rows
 from lesionfast.reference.photographs import resize_valid
 from lesionfast.reference.threshold import luminance
 from tests.helpers import random_mask, random_shape
@@ -25,7 +25,9 @@ def test_windows_of_reduced_images_are_exact_means(random):
     cell, target = int(random.choice([1, 2, 8])), random_shape(random, 8)
     small = random.integers(0, 256, (50, 60, 3), np.uint8)
     rgb = small.repeat(cell, axis=0).repeat(cell, axis=1)
-    photo = replace(Photo.from_array(rgb), reduced=lambda most: (cell, lambda a, b: small[a:b]))
+    photo = replace(
+        Photo.from_array(rgb), source=lambda most: Rows(lambda a, b: small[a:b], cell=cell)
+    )
     top, left, bottom, right = (
         int(each)
         for each in random.integers([0, 0, 30, 30], [20, 20, 50, 60]) * cell + [1, 3, -1, 0]

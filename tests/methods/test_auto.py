@@ -92,11 +92,8 @@ def test_the_shipped_weights_are_small():
     ("change", "message"),
     [
         ({"description": np.array(json.dumps({"format": 2, "recipe": {}}))}, "newer lesionfast"),
-        (
-            {"head.conv.bias": np.zeros(5, np.float32)},
-            r"head.conv.bias must be float32 of shape \(4,\)",
-        ),
-        ({"head.conv.bias": np.full(4, np.nan, np.float32)}, "holds NaN"),
+        ({"values": np.zeros(5, np.float32)}, "does not fit the network"),
+        ({"calibration": np.full((2, 6), np.nan, np.float32)}, "without NaN"),
         ({"description": np.array([{}], object)}, "damaged"),
     ],
 )
