@@ -1,16 +1,20 @@
 """The manual's pictures, of drawn lesions: python -m benchmarks.pictures docs/images"""
 
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from skimage.segmentation import mark_boundaries
 
 import lesionfast
 from lesionfast.files.images import open_photo
 from lesionfast.files.overlays import OUTLINE_COLOUR, draw_outlines
 from lesionfast.samples import SAMPLES, draw_lesion
+from tests.helpers import drag, middle_of, reviewing, settle
 
 
 def superpixel_stages(folder):
@@ -43,6 +47,25 @@ def samples(folder):
     strip.save(folder / "samples.jpg", quality=90, subsampling=0)
 
 
+def review_page(folder):
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
+        (photos := Path(scratch, "photos")).mkdir()
+        for seed, (name, traits) in enumerate(SAMPLES.items()):
+            Image.fromarray(draw_lesion(seed, (768, 1024), **traits).image).save(
+                photos / f"{name}.jpg"
+            )
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1200, "height": 680})
+        with reviewing(photos, cwd=scratch) as (_, address):
+            page.goto(address)
+            settle(page)
+            settle(page, "a")
+            drag(page, middle_of(page.locator(".point").first), (-10, -35))
+            settle(page, "p", "s")
+            page.wait_for_timeout(1000)
+            page.screenshot(path=folder / "review.jpg", quality=85)
+
+
 if __name__ == "__main__":
-    superpixel_stages(Path(sys.argv[1]))
-    samples(Path(sys.argv[1]))
+    for draw in (superpixel_stages, samples, review_page):
+        draw(Path(sys.argv[1]))

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import os
@@ -76,3 +77,35 @@ def wait_for(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
+
+
+@contextlib.contextmanager
+def reviewing(*words, **options):
+    """The review command's process, and the address that it printed."""
+    with start(
+        "review", *words, "--no-browser", stdout=subprocess.PIPE, text=True, **options
+    ) as server:
+        try:
+            yield server, next(line.split()[-1] for line in server.stdout if "http://" in line)
+        finally:
+            server.terminate()
+
+
+def settle(page, *keys):
+    """Press keys, and wait until the review page has done all that it was asked."""
+    for key in keys:
+        page.keyboard.press(key)
+    page.locator("body[aria-busy=false]").wait_for()
+
+
+def middle_of(locator):
+    box = locator.bounding_box()
+    return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+
+
+def drag(page, start, step):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*(start + step), steps=3)
+    page.mouse.up()
+    settle(page)

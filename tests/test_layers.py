@@ -21,6 +21,7 @@ LAYERS = [
     "batch",
     "evaluation",
     "comparison",
+    "review",
     "adapters",
     "verification",
     "training",

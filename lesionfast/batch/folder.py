@@ -2,10 +2,11 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import lesionfast
 from lesionfast.batch.journal import Records
@@ -28,6 +29,14 @@ ANNOTATIONS = f"{PRIVATE}/annotations"
 class RunFolder:
     #: An absolute path or a URL.
     root: str
+
+    @classmethod
+    def holding(cls, masks: str | os.PathLike[str]) -> Self | None:
+        """The run that a folder is, or whose masks it is."""
+        root = storage.absolute(masks)
+        return next(
+            (run for run in (cls(root), cls(root.removesuffix("/masks"))) if run.is_run), None
+        )
 
     def __truediv__(self, name: str) -> str:
         return f"{self.root}/{name}"
@@ -53,11 +62,12 @@ class RunFolder:
         if not self.is_run:
             self._refuse_foreign_files()
         with contextlib.ExitStack() as held:
-            with self._lock("folder", wait=True):
+            with self.lock("folder", wait=True):
                 is_alone = self._is_idle()
-                held.enter_context(self._lock(f"shard-{shard}"))
+                held.enter_context(self.lock(f"shard-{shard}"))
                 if (before := self.settings() if self.is_run else settings) != settings:
-                    self._discard(before, settings, overwrite, is_alone)
+                    with self.lock("reviews", wait=True):
+                        self._discard(before, settings, overwrite, is_alone)
                 if not self.is_run or before != settings:
                     description = {
                         "format": FORMAT,
@@ -69,20 +79,25 @@ class RunFolder:
                     partial.unlink(missing_ok=True)
             yield
 
-    def export(self, coco: bool) -> None:
+    @property
+    def has_coco(self) -> bool:
+        return self.is_run and storage.stamp(self / "coco.json") is not None
+
+    def export(self, coco: bool = False) -> None:
         """Write the manifest of all shards, and their COCO file if it is wanted or there."""
-        with self._lock("folder", wait=True):
+        with self.lock("folder", wait=True):
             records = self.records()
             with storage.creating(self / "manifest.csv", self / PRIVATE) as file:
                 write_rows(file, COLUMNS, map(vars, records.values()))
-            if coco:
+            if coco or self.has_coco:
                 with storage.creating(self / "coco.json", self / PRIVATE) as file:
                     write_coco(file, _coco_images(records), self._coco_annotations(records))
 
     def _coco_annotations(self, records: Records) -> Iterator[Any]:
         for number, record in enumerate(records.values(), 1):
-            if record.mask and record.area:
-                identity = {"id": number, "image_id": number, "score": record.confidence}
+            if record.mask and record.area and record.review != "rejected":
+                score = 1.0 if record.origin == "corrected" else record.confidence
+                identity = {"id": number, "image_id": number, "score": score}
                 stored = [self / name for name in record.outputs if name.startswith(ANNOTATIONS)]
                 if stored and storage.stamp(stored[0]):
                     yield identity | json.loads(storage.read(stored[0]))
@@ -142,14 +157,14 @@ class RunFolder:
     def _is_idle(self) -> bool:
         try:
             for path in Path(self / PRIVATE).glob("shard-*.lock"):
-                with self._lock(path.stem):
+                with self.lock(path.stem):
                     continue
         except FolderError:
             return False
         return True
 
     @contextlib.contextmanager
-    def _lock(self, name: str, *, wait: bool = False) -> Iterator[None]:
+    def lock(self, name: str, *, wait: bool = False) -> Iterator[None]:
         """The system frees it when its process dies. Object stores have no locks."""
         if storage.is_url(self.root):
             yield
@@ -165,7 +180,7 @@ class RunFolder:
 
 def _coco_images(records: Records) -> Iterator[Any]:
     for number, each in enumerate(records.values(), 1):
-        if each.mask:
+        if each.mask and each.review != "rejected":
             yield {
                 "id": number,
                 "file_name": each.image,

@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from lesionfast.batch.records import Record
 from lesionfast.files import storage
@@ -15,7 +16,11 @@ _SECONDS_PER_PART = 2
 class Records(Mapping[str, Record]):
     """The latest record of each image in a folder of journals, kept as text to save memory."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(
+        self, folder: str, on_latest: Callable[[Any], object] = lambda fields: None
+    ) -> None:
+        """`on_latest` sees each record that is the latest so far, which spares a second parse."""
+        self._on_latest = on_latest
         self._lines: dict[str, bytes] = {}
         #: Later than every record, even if a clock was set back.
         self.next_time = 0
@@ -29,6 +34,7 @@ class Records(Mapping[str, Record]):
             written, record = int(line[:20]), json.loads(line[20:].decode())
             self.next_time = max(self.next_time, written + 1)
             if line > self._lines.get(record["image"], b""):
+                self._on_latest(record)
                 self._lines[record["image"]] = line
 
     def __getitem__(self, image: str) -> Record:

@@ -24,12 +24,20 @@ class Record:
     confidence: float | None = None
     flags: str | None = None
     seconds: float | None = None
+    origin: Literal["computed", "corrected"] | None = None
+    review: Literal["accepted", "rejected"] | None = None
     source: str
     #: The photograph's size and modification time when it was listed.
     stamp: tuple[int, str] | None = None
     #: The size of each file that was written, by its path in the output folder.
     outputs: dict[str, int] = field(default_factory=dict)
     crop_margin: float | None = None
+    #: Of the computed mask.
+    fingerprint: str | None = None
+    #: The revision of the image's review that the outputs follow.
+    revision: str | None = None
+    #: Under a correction, the computed mask's confidence and flags.
+    computed: dict[str, Any] | None = None
     #: In a comparison: the scores, and what they rest on.
     trial: dict[str, Any] | None = None
 

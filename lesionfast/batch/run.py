@@ -16,6 +16,7 @@ from lesionfast.batch.journal import appending
 from lesionfast.batch.naming import plan
 from lesionfast.batch.pool import count_workers, spread
 from lesionfast.batch.records import Record
+from lesionfast.batch.reviews import Reviews
 from lesionfast.batch.work import Job, Segmenting, Work, failure
 from lesionfast.blocks.checks import check_range
 from lesionfast.errors import FolderError
@@ -77,7 +78,7 @@ def segment_files(
     folder, chosen, finder = RunFolder(storage.absolute(output)), resolve(method), Inputs(column)
     settings = chosen.identity()
     photos = finder.find([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
-    coco = coco or (folder.is_run and storage.stamp(folder / "coco.json") is not None)
+    coco = coco or folder.has_coco
     wanted = {"mask": True, "overlay": overlays, "crop": crops, "annotation": coco}
     kinds = tuple(kind for kind in wanted if wanted[kind])
     work = Segmenting(folder, kinds, crop_margin if crops else None, chosen)
@@ -114,7 +115,7 @@ class Run:
 
     def _catch_up(self, photos: list[Input], shard: str, summary: Summary) -> None:
         folder = self.work.folder
-        records = folder.records()
+        records, reviews = folder.records(), Reviews(folder)
         with appending(folder.journals, shard, records.next_time) as append:
             jobs = []
             for job in plan(photos, records, self.shard, self.overwrite):
@@ -123,11 +124,17 @@ class Run:
                     jobs.append(job)
                     continue
                 summary.already_done += 1
-                if before.source != job.photo.source:  # The data set has moved.
-                    append(replace(before, source=job.photo.source))
+                moved = (
+                    before
+                    if before.source == job.photo.source
+                    else replace(before, source=job.photo.source)
+                )
+                is_reviewed = moved.revision or reviews.may_concern(moved.image, moved.source)
+                if (now := reviews.applied(moved) if is_reviewed else moved) is not before:
+                    append(now)
             summary.to_do = len(jobs)
             for record in _execute(self.work, jobs, self.workers, self.executor):
-                append(_supersede(records.get(record.image), record, folder))
+                append(reviews.applied(_supersede(records.get(record.image), record, folder)))
                 summary.failed += record.status == "failed"
                 summary.segmented += record.status == "ok"
                 summary.flagged += bool(record.flags)

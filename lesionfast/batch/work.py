@@ -2,9 +2,11 @@
 
 import contextlib
 import errno
+import hashlib
 import json
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -83,13 +85,7 @@ class Work(ABC):
         return replace(record, mask=names["mask"], outputs=outputs, crop_margin=self.crop_margin)
 
     def encode(self, photo: Photo, outline: Outline) -> dict[str, bytes]:
-        encoders = {
-            "mask": lambda: encode_mask(outline, photo.orientation),
-            "overlay": lambda: encode_overlay(photo, outline),
-            "crop": lambda: encode_crop(photo, crop_box(outline, self.crop_margin or 0)),
-            "annotation": lambda: json.dumps(coco.annotation(outline)).encode(),
-        }
-        return {kind: encoders[kind]() for kind in self.kinds}
+        return encode_outputs(photo, outline, self.kinds, self.crop_margin)
 
 
 @dataclass(frozen=True)
@@ -115,22 +111,49 @@ def failure(photo: Input, error: BaseException) -> Record:
 
 
 def describe(photo: Input, result: Result, seconds: float) -> Record:
-    top, left, bottom, right = result.bbox or (None,) * 4
     return Record(
         image=photo.image,
         status="ok",
         width=result.shape[1],
         height=result.shape[0],
         orientation=result.orientation,
-        area=result.area,
-        min_row=top,
-        min_column=left,
-        max_row=bottom,
-        max_column=right,
-        perimeter=round(result.outline.perimeter, 1),
+        **geometry(result.outline),
         confidence=round(result.confidence, 3),
         flags=" ".join(result.flags),
         seconds=round(seconds, 6),
+        origin="computed",
         source=photo.source,
         stamp=photo.stamp,
+        fingerprint=fingerprint(result.outline),
+    )
+
+
+def geometry(outline: Outline) -> dict[str, Any]:
+    box = zip(
+        ("min_row", "min_column", "max_row", "max_column"), outline.bbox or [None] * 4, strict=True
+    )
+    return {"area": outline.area, "perimeter": round(outline.perimeter, 1), **dict(box)}
+
+
+def fingerprint(outline: Outline) -> str:
+    return hashlib.sha256(
+        repr(outline.shape).encode() + outline.runs.astype("<i4").tobytes()
+    ).hexdigest()[:16]
+
+
+def encode_outputs(
+    photo: Photo, outline: Outline, kinds: Iterable[str], crop_margin: float | None
+) -> dict[str, bytes]:
+    encoders = {
+        "mask": lambda: encode_mask(outline, photo.orientation),
+        "overlay": lambda: encode_overlay(photo, outline),
+        "crop": lambda: encode_crop(photo, crop_box(outline, crop_margin or 0)),
+        "annotation": lambda: json.dumps(coco.annotation(outline)).encode(),
+    }
+    return {kind: encoders[kind]() for kind in kinds}
+
+
+def kind_of(name: str) -> str:
+    return next(
+        kind for kind, pattern in _NAMES.items() if name.startswith(pattern.partition("{")[0])
     )

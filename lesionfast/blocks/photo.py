@@ -119,11 +119,14 @@ class Photo:
             histogram.luminance(self.rows(start, stop).ravel(), grey[start:stop].ravel())
         return grey
 
-    def resized(self, shape: Shape) -> tuple[Planes, Mask]:
-        """The mean colour of the valid pixels under each new pixel, and whether most are valid."""
+    def resized(self, shape: Shape, finer: int = 2) -> tuple[Planes, Mask]:
+        """The mean colour of the valid pixels under each new pixel, and whether most are valid.
+
+        A JPEG is decoded with at least `finer` pixels across each new one. Two keep the result
+        close to that of the full image.
+        """
         if (valid := self.valid) is None:
-            # Two pixels to each new one keep the result close to that of the full image.
-            most = min(self.shape[0] // shape[0], self.shape[1] // shape[1]) // 2
+            most = min(self.shape[0] // shape[0], self.shape[1] // shape[1]) // finer
             return self._averaged(self.source(most), shape, self.origin), np.ones(shape, bool)
         planes = self._averaged(Rows(self.rows), shape)
         (cover,) = self._averaged(

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import lesionfast
-from lesionfast.cli import compare, demo, embed, evaluate, segment, train, verify
+from lesionfast.cli import compare, demo, embed, evaluate, review, segment, train, verify
 from lesionfast.errors import LesionfastError
 
 
@@ -29,7 +29,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")  # Damaged files are reported by name instead.
 
 
-for module in (segment, evaluate, compare, verify, train, demo):
+for module in (segment, evaluate, compare, review, verify, train, demo):
     main.add_command(module.command)
 for command in (embed.freeze, embed.warmup, embed.info):
     main.add_command(command)

@@ -20,7 +20,6 @@ from lesionfast.evaluation.pairing import (
     without_mask_suffix,
 )
 from lesionfast.evaluation.scores import SCORE_NAMES, Scores, score_masks
-from lesionfast.files import storage
 from lesionfast.files.images import open_photo
 from lesionfast.files.masks import read_mask
 from lesionfast.files.tables import write_table
@@ -90,8 +89,7 @@ def evaluate(
 
 
 def _find_predictions(folder: Path) -> list[Prediction]:
-    run = RunFolder(storage.absolute(folder).removesuffix("/masks"))
-    if run.is_run:
+    if run := RunFolder.holding(folder):
         return [
             Prediction(
                 each.image, Path(run / each.mask) if each.mask else None, each.source, each.error

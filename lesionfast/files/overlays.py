@@ -13,9 +13,7 @@ from lesionfast.files.images import orientation_tag
 OUTLINE_COLOUR = "#00e5ff"  # Far from every skin tone, also for colour-blind eyes.
 
 
-def draw_outlines(
-    photo: Photo, outlines: Iterable[tuple[Outline, str]], size: int = 1024
-) -> Image.Image:
+def draw_outlines(photo: Photo, outlines: Iterable[tuple[Outline, str]], size: int) -> Image.Image:
     """The photo, at most `size` pixels a side, with each outline in its colour."""
     from PIL import ImageDraw
 
@@ -31,8 +29,8 @@ def draw_outlines(
     return picture
 
 
-def encode_overlay(photo: Photo, outline: Outline) -> bytes:
+def encode_overlay(photo: Photo, outline: Outline, size: int = 1024) -> bytes:
     """A JPEG with no tag of the photograph's but its orientation."""
-    picture = draw_outlines(photo, [(outline, OUTLINE_COLOUR)])
+    picture = draw_outlines(photo, [(outline, OUTLINE_COLOUR)], size)
     picture.save(file := io.BytesIO(), "JPEG", quality=88, exif=orientation_tag(photo.orientation))
     return file.getvalue()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.pool import map_in_order
 from lesionfast.blocks.photo import Photo
 from lesionfast.errors import FolderError, ImageError
@@ -24,10 +25,19 @@ class Pairs(NamedTuple):
 
 
 def load_pairs(images: Path, masks: Path) -> Pairs:
-    """All pairs, or an error that names each image which cannot be used."""
-    pairing = pair_with_truth(image_names(images), masks)
+    """All pairs, or an error that names each image which cannot be used.
+
+    Of a run's masks, those that were rejected in a review are left out.
+    """
+    run = RunFolder.holding(masks)
+    pairing = pair_with_truth(image_names(images), Path(run / "masks") if run else masks)
+    rejected = (
+        {Path(run / str(each.mask)) for each in run.records().values() if each.review == "rejected"}
+        if run
+        else set()
+    )
     problems = [f"{each.name} {each.detail}" for each in pairing.problems if each.kind != "no_mask"]
-    names = sorted(pairing.truths)
+    names = sorted(name for name, mask in pairing.truths.items() if mask not in rejected)
     pixels = np.empty((len(names), 4, *STORED_SHAPE), np.uint8)
 
     def load(index: int) -> str | None:

@@ -9,7 +9,9 @@ for (const heading of document.querySelectorAll("thead th")) {
     const rows = [...body.rows].sort((one, other) => {
       const [a, b] = [one.cells[column], other.cells[column]];
       const [x, y] = [Number(a.dataset.value), Number(b.dataset.value)];
-      const order = column ? x - y : a.textContent.localeCompare(b.textContent, "en", { numeric: true });
+      const order = column
+        ? x - y
+        : a.textContent.localeCompare(b.textContent, "en", { numeric: true });
       return Number.isNaN(order) ? Number.isNaN(x) - Number.isNaN(y) : rising ? order : -order;
     });
     body.append(...rows);

@@ -1,0 +1,53 @@
+import contextlib
+import signal
+from pathlib import Path
+
+import click
+
+from lesionfast.cli import options, segment
+from lesionfast.extras import require
+
+
+@click.command("review")
+@click.argument("target", type=options.EXISTING)
+@click.option("-o", "--output", help="For photographs, the run's folder.  [default: NAME-review]")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
+@click.option("--browser/--no-browser", default=True, help="Whether to open the page.")
+@click.pass_context
+def command(
+    context: click.Context, target: Path, output: str | None, port: int, browser: bool
+) -> None:
+    """Look through the masks of a run in a browser, least confident first, and mend them.
+
+    TARGET is the output folder of `segment`. A photograph, or a folder of them, is segmented first.
+    """
+    for module in ("flask", "waitress"):
+        require(module, "review")
+    from lesionfast.batch.folder import RunFolder
+    from lesionfast.files import storage
+    from lesionfast.review.server import serving
+
+    if not (folder := RunFolder.holding(target)):
+        output = output or f"{target.resolve().stem}-review"
+        with contextlib.suppress(SystemExit):  # The page names the images that failed.
+            context.invoke(segment.command, inputs=(target,), output=output, shard=(1, 1))
+        folder = RunFolder(storage.absolute(output))
+    elif output:
+        raise click.UsageError("a run is reviewed in its own folder; leave out -o")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with serving(folder, port) as (address, server), contextlib.ExitStack() as stack:
+        click.echo(f"The page is at {address}\nCtrl-C ends the review.")
+        if browser:
+            _open_privately(address, stack)
+        server.run()
+
+
+def _open_privately(address: str, stack: contextlib.ExitStack) -> None:
+    """Through a file, since other users can read a browser's command line."""
+    import tempfile
+    import threading
+    import webbrowser
+
+    page = Path(stack.enter_context(tempfile.TemporaryDirectory()), "review.html")
+    page.write_text(f'<meta http-equiv="refresh" content="0;url={address}">')
+    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()

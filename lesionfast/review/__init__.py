@@ -1,0 +1,1 @@
+"""The page on which people look through masks and mend them."""

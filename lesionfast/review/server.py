@@ -1,0 +1,209 @@
+"""The review page's server. It answers only this machine, and only whoever has its token."""
+
+import contextlib
+import logging
+import math
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import flask
+from waitress.server import create_server
+from werkzeug.exceptions import HTTPException
+
+from lesionfast.batch.folder import RunFolder
+from lesionfast.batch.records import Record
+from lesionfast.blocks.outline import Outline
+from lesionfast.blocks.spline import basis_matrix
+from lesionfast.errors import LesionfastError, ParameterError
+from lesionfast.files.images import open_photo
+from lesionfast.files.masks import read_mask
+from lesionfast.files.overlays import encode_overlay
+from lesionfast.methods.catalogue import METHOD_NAMES
+from lesionfast.review import editor
+from lesionfast.review.desk import ConflictError, Desk, UnknownImageError, obstacle_to_review
+from lesionfast.review.editor import Editor, Sketch
+from lesionfast.segmentation import segment
+
+MAX_REQUEST_BYTES = 1 << 16
+_CURVE_SAMPLES = 384
+_THUMBNAIL_SIDE = 128
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",  # Photographs of patients stay out of the browser's disk cache.
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_STATUSES: dict[type, int] = {UnknownImageError: 404, ConflictError: 409}
+
+routes = flask.Blueprint("review", __name__, static_folder="static")
+
+
+@contextlib.contextmanager
+def serving(folder: RunFolder, port: int) -> Iterator[tuple[str, Any]]:
+    """The page's address, and a server to `run`. The token is the first part of every path."""
+    token, app = secrets.token_urlsafe(24), flask.Flask(__name__, static_folder=None)
+    app.register_blueprint(routes, url_prefix="/<token>")
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Thumbnails do queue.
+    with contextlib.closing(Desk(folder)) as desk:
+        app.config.update(DESK=desk, TOKEN=token)
+        server: Any = create_server(
+            app, host="127.0.0.1", port=port, threads=6, max_request_body_size=MAX_REQUEST_BYTES
+        )
+        with contextlib.closing(server):
+            yield f"http://127.0.0.1:{server.effective_port}/{token}/", server
+
+
+@routes.before_app_request
+def _guard() -> None:
+    request = flask.request
+    given = request.path.split("/")[1].encode(errors="replace")
+    (request.view_args or {}).pop("token", None)
+    if not (
+        secrets.compare_digest(given, flask.current_app.config["TOKEN"].encode())
+        and request.host.partition(":")[0] in ("127.0.0.1", "localhost")
+        and request.origin in (None, f"http://{request.host}")
+    ):
+        flask.abort(403, "Open the address that lesionfast review printed.")
+
+
+@routes.after_app_request
+def _protect(response: flask.Response) -> flask.Response:
+    response.headers.update(_HEADERS)
+    return response
+
+
+@routes.app_errorhandler(HTTPException)
+@routes.app_errorhandler(LesionfastError)
+@routes.app_errorhandler(OSError)
+def _explain(error: Exception) -> tuple[dict[str, Any], int]:
+    if isinstance(error, HTTPException):
+        return {"error": error.description}, error.code or 500
+    return {"error": str(error)}, _STATUSES.get(type(error), 422)
+
+
+def _desk() -> Desk:
+    desk: Desk = flask.current_app.config["DESK"]
+    return desk
+
+
+def _usable(number: int) -> Record:
+    if obstacle := obstacle_to_review(record := _desk().record(number)):
+        raise ParameterError(obstacle)
+    return record
+
+
+def _editor(number: int) -> Editor:
+    return editor.editor_for((record := _usable(number)).source, str(record.stamp))
+
+
+def _outline(record: Record) -> Outline:
+    return Outline.from_mask(read_mask(_desk().folder / str(record.mask)).mask)
+
+
+def _sent() -> dict[str, Any]:
+    return sent if isinstance(sent := flask.request.json, dict) else flask.abort(400)
+
+
+@routes.get("/")
+def page() -> flask.Response:
+    return routes.send_static_file("index.html")
+
+
+@routes.get("/queue")
+def queue() -> dict[str, Any]:
+    filters = (flask.request.args.get(name, "") for name in ("status", "flag"))
+    return _desk().queue(*filters) | {"methods": METHOD_NAMES}
+
+
+@routes.get("/entries")
+def entries() -> list[Any]:
+    return [_desk().entry(number)._asdict() for number in flask.request.args.getlist("id", int)]
+
+
+@routes.get(f"/basis/<int(min=3, max={editor.MAX_POINTS}):count>")
+def basis(count: int) -> list[Any]:
+    return list(basis_matrix(count, math.ceil(_CURVE_SAMPLES / count)).round(9).tolist())
+
+
+@routes.post("/circle")
+def circle() -> list[Any]:
+    return list(editor.circle(_sent().get("circle")).control_points.tolist())
+
+
+@routes.get("/images/<int:number>")
+def details(number: int) -> dict[str, Any]:
+    desk, record = _desk(), _desk().record(number)
+    revision, obstacle = desk.revision(record), obstacle_to_review(record)
+    about = {
+        "id": number,
+        "entry": desk.entry(number)._asdict(),
+        "version": desk.version(record),
+        "notice": obstacle,
+        "drawing": None,
+    }
+    if obstacle:
+        return about
+    outline, is_corrected = _outline(record), record.origin == "corrected"
+    if revision and revision.mask and not is_corrected:
+        about["notice"] = "The photograph has changed. Its old correction is kept, but not used."
+    stored = revision if revision and is_corrected else None
+    return about | {
+        "drawing": {
+            "shape": outline.shape,
+            "orientation": record.orientation,
+            "contour": outline.contour().tolist(),
+            "points": stored.control_points
+            if stored
+            else editor.curve_round(outline).control_points.tolist(),
+            "pinned": stored.pinned if stored else [],
+        }
+    }
+
+
+@routes.get("/images/<int:number>/thumbnail")
+def thumbnail(number: int) -> flask.Response:
+    photo = open_photo((record := _usable(number)).source)
+    return flask.Response(
+        encode_overlay(photo, _outline(record), _THUMBNAIL_SIDE), mimetype="image/jpeg"
+    )
+
+
+@routes.get("/images/<int:number>/<any(preview, full):size>")
+def picture(number: int, size: str) -> flask.Response:
+    side = editor.PREVIEW_SIDE if size == "preview" else None
+    return flask.Response(editor.picture(_usable(number).source, side), mimetype="image/jpeg")
+
+
+@routes.post("/images/<int:number>/start")
+def start(number: int) -> list[Any]:
+    outline = segment(_usable(number).source, _sent().get("method")).outline
+    if not outline.area:
+        raise ParameterError("That method finds nothing here")
+    return list(editor.curve_round(outline).control_points.tolist())
+
+
+@routes.post("/images/<int:number>/snap")
+def snap(number: int) -> list[Any]:
+    return list(_editor(number).snap(Sketch.from_json(_sent())).control_points.tolist())
+
+
+@routes.post("/images/<int:number>/projection")
+def projection(number: int) -> flask.Response:
+    return flask.Response(
+        _editor(number).projection(Sketch.from_json(_sent())), mimetype="image/png"
+    )
+
+
+@routes.post("/images/<int:number>/<any(accept, reject, correct, revert):decision>")
+def decide(number: int, decision: str) -> dict[str, Any]:
+    sketch = Sketch.from_json(_sent()) if decision == "correct" else None
+    _desk().decide(
+        number,
+        str(_sent().get("version")),
+        None if decision == "revert" else "rejected" if decision == "reject" else "accepted",
+        (sketch.curve, sketch.pinned) if sketch else None,
+    )
+    return details(number) | {"counts": _desk().counts()}

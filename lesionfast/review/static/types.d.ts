@@ -1,0 +1,37 @@
+/** Row, then column, with pixel centres at the integers. */
+type Point = [number, number];
+/** Row, column and radius. */
+type Circle = [number, number, number];
+
+interface Entry {
+  image: string;
+  confidence: number | null;
+  flags: string;
+  status: string;
+}
+
+interface Drawing {
+  shape: Point;
+  orientation: number;
+  contour: Point[];
+  points: Point[];
+  pinned: number[];
+}
+
+interface Details {
+  id: number;
+  entry: Entry;
+  version: string;
+  notice: string | null;
+  drawing: Drawing | null;
+}
+
+/** One step of the editor's history. It is never changed, only replaced. */
+interface Sketch {
+  points: Point[];
+  pinned: number[];
+  /** On the lesion and on the skin, or none. */
+  regions: Circle[];
+}
+
+type Counts = Record<string, number>;

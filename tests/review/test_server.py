@@ -1,0 +1,153 @@
+import http.client
+import json
+import os
+import shutil
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import lesionfast
+from lesionfast import FolderError, Spline, segment_files
+from lesionfast.batch.folder import RunFolder
+from lesionfast.review.desk import Desk
+from lesionfast.training.pairs import load_pairs
+from tests.helpers import manifest, masks_in, reviewing
+
+CURVE = Spline.ellipse((30, 40), 12)
+DRAWN = CURVE.to_mask((90, 120))
+
+
+def ask(address, path, body=None, **headers):
+    parts = urlsplit(address)
+    connection = http.client.HTTPConnection(parts.netloc)
+    headers["Content-Type"] = "application/json"
+    connection.request(
+        "POST" if body else "GET", parts.path + path, body and json.dumps(body), headers
+    )
+    with connection.getresponse() as response:
+        return response.status, response.read()
+
+
+def test_what_is_refused(photos, tmp_path):
+    segment_files(photos, out := tmp_path / "out")
+    with reviewing(out) as (_, address):
+        assert address.startswith("http://127.0.0.1:")
+        root, version = (
+            address.rsplit("/", 2)[0],
+            json.loads(ask(address, "images/0")[1])["version"],
+        )
+        crossed = {"version": version, "points": [[0, 0], [80, 80], [0, 80], [80, 0]]}
+        answers = [
+            (403, ask(root + "/", "")),
+            (403, ask(root + "/guess/", "static/main.js")),
+            (403, ask(address, "queue", Host="example.org")),
+            (403, ask(address, "images/0/accept", crossed, Origin="http://localhost:1")),
+            (404, ask(address, "images/3/full")),
+            (404, ask(address, "images/-1")),
+            (404, ask(address, "static/../server.py")),
+            (413, ask(address, "images/0/snap", {"points": "x" * 70_000})),
+            (422, ask(address, "images/0/correct", crossed)),
+            (
+                422,
+                ask(
+                    address,
+                    "images/0/snap",
+                    {"points": CURVE.control_points.tolist(), "pinned": [9]},
+                ),
+            ),
+            (409, ask(address, "images/0/accept", {"version": "old"})),
+        ]
+        assert [status for _, (status, _) in answers] == [expected for expected, _ in answers]
+        assert not (out / "corrections").exists()
+        for photo in photos.iterdir():
+            os.utime(photo, (1, 1))
+        assert b"has changed" in ask(address, "images/0")[1]
+        photos.rename(tmp_path / "elsewhere")
+        assert b"has moved" in ask(address, "images/0")[1]
+
+
+def decide(out, number, verdict, correction=None):
+    desk = Desk(RunFolder(str(out)))
+    desk.decide(number, desk.version(record := desk.record(number)), verdict, correction)
+    return record.image
+
+
+@pytest.fixture
+def corrected(photos, tmp_path):
+    """A run with crops and COCO, and the name of its corrected image."""
+    segment_files(photos, out := tmp_path / "out", crops=True, crop_margin=0, coco=True)
+    return out, decide(out, 0, "accepted", (CURVE, []))
+
+
+def mask_of(out, name):
+    return np.asarray(Image.open(out / manifest(out)[name]["mask"])) != 0
+
+
+def test_everything_uses_the_correction(corrected, photos, tmp_path):
+    out, name = corrected
+    rejected = decide(out, 1, "rejected")
+    assert np.array_equal(mask_of(out, name), DRAWN)
+    assert Image.open(out / f"crops/{name[:-4]}_crop.jpg").size == (
+        DRAWN.any(0).sum(),
+        DRAWN.any(1).sum(),
+    )
+    coco = json.loads((out / "coco.json").read_text())
+    areas = {
+        image["file_name"]: each["area"]
+        for image, each in zip(coco["images"], coco["annotations"], strict=True)
+    }
+    assert (areas[name], rejected in areas) == (DRAWN.sum(), False)
+    Image.fromarray(DRAWN).save(tmp_path / f"truth/{name[:-4]}_segmentation.png")
+    assert lesionfast.evaluate(out, tmp_path / "truth").scores[name].jaccard == 1
+    pairs = load_pairs(photos, out)
+    assert rejected not in pairs.names
+    assert pairs.pixels[pairs.names.index(name), 3].mean() / 255 == pytest.approx(
+        DRAWN.mean(), rel=0.01
+    )
+
+
+def test_no_run_costs_a_correction(corrected, photos, tmp_path):
+    out, name = corrected
+    accepted = decide(out, 1, "accepted")
+    segment_files(photos, out, overwrite=True, overlays=True)
+    assert manifest(out)[accepted]["review"] == "accepted"
+    moved = shutil.copytree(photos, tmp_path / "moved", copy_function=shutil.copy)
+    segment_files(moved, out, "threshold", overwrite=True)
+    assert np.array_equal(mask_of(out, name), DRAWN)
+    assert manifest(out)[accepted]["review"] == ""  # It was another mask that was accepted.
+    segment_files(moved, tmp_path / "plain", "threshold")
+    decide(out, Desk(RunFolder(str(out))).queue("corrected", "")["ids"][0], None)
+    assert masks_in(out) == masks_in(tmp_path / "plain")
+    assert manifest(out)[name]["confidence"] == manifest(tmp_path / "plain")[name]["confidence"]
+    assert json.loads((out / f"corrections/{name}.json").read_text())["revisions"][0]["mask"]
+
+
+def test_a_correction_belongs_to_its_photograph(corrected, photos):
+    out, name = corrected
+    original = (photos / name).read_bytes()
+    Image.open(photos / name).rotate(180).save(photos / name)
+    segment_files(photos, out)
+    assert manifest(out)[name]["origin"] == "computed"
+    (photos / name).write_bytes(original)
+    segment_files(photos, out)
+    assert np.array_equal(mask_of(out, name), DRAWN)
+
+
+def test_a_save_that_was_cut_short_is_finished(corrected):
+    out, name = corrected
+    (out / ".lesionfast/journals/review.log").unlink()
+    Desk(RunFolder(str(out)))
+    assert manifest(out)[name]["origin"] == "corrected"
+    decide(out, 0, None)
+    assert mask_of(out, name).sum() > 2 * DRAWN.sum()
+
+
+@pytest.mark.parametrize(("text", "message"), [("{", "damaged"), ('{"format": 2}', "newer")])
+def test_an_unreadable_correction_stops_the_run(corrected, photos, text, message):
+    out, name = corrected
+    (out / f"corrections/{name}.json").write_text(text)
+    with pytest.raises(FolderError, match=message):
+        segment_files(photos, out, overwrite=True)
+    assert np.array_equal(mask_of(out, name), DRAWN)
