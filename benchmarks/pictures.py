@@ -60,7 +60,7 @@ def review_page(folder):
             page.goto(address)
             settle(page)
             settle(page, "a")
-            drag(page, middle_of(page.locator(".point").first), (-10, -35))
+            drag(page, middle_of(page.locator(".point").first), (-5, -22))
             settle(page, "p", "s")
             page.wait_for_timeout(1000)
             page.screenshot(path=folder / "review.jpg", quality=85)

@@ -76,14 +76,33 @@ def _contrast(
     return abs(contrast)
 
 
+@inline
+def _bending(points: Doubles2, weight: float, gradient: Out[Doubles2]) -> float:
+    """The weighted sum of squared second differences. Sets the gradient to its derivative."""
+    count, total = len(points), 0.0
+    for axis in range(2):
+        for own in range(count):
+            near = points[own - 1, axis] + points[own + 1 - count, axis]
+            far = points[own - 2, axis] + points[own + 2 - count, axis]
+            total += weight * (near - 2 * points[own, axis]) ** 2
+            gradient[axis, own] = 2 * weight * (far - 4 * near + 6 * points[own, axis])
+    return total
+
+
 @kernel
 def energy(
-    tables: Doubles3, stiffness: float, points: Doubles2, bases: Doubles3, gradient: Out[Doubles2]
+    tables: Doubles3,
+    stiffness: float,
+    smoothness: float,
+    points: Doubles2,
+    bases: Doubles3,
+    gradient: Out[Doubles2],
 ) -> tuple[float, float]:
     """The energy and the curve's signed area. Fills the (2, M) gradient.
 
     The energy is minus the tables' summed contrasts, plus `stiffness` times the share of the area
-    that a ray from the centroid sweeps backwards. `bases` holds the basis and its change a sample.
+    that a ray from the centroid sweeps backwards, plus `smoothness` times the control polygon's
+    bending, which is about 1 for a circle. `bases` holds the basis and its change a sample.
     """
     count = len(points) * bases.shape[2]
     curve, work = np.empty((4, count)), np.zeros((5, count))
@@ -109,6 +128,7 @@ def energy(
             pull_y + rate * dxs[index],
             pull_x - rate * dys[index],
         )
+    total += _bending(points, smoothness * (len(points) / np.pi) ** 3 / (16 * abs(area)), gradient)
     for index in range(count):
         pressure[index] = (ys[index] * pull_y + xs[index] * pull_x - total) / area
     for table in tables:
@@ -118,7 +138,6 @@ def energy(
         for index in range(count):
             work[3, index] = sign * (pressure[index] + work[2, index]) * slopes[index]
             work[4, index] = -sign * work[2, index] * others[index]
-        gradient[axis, :] = 0
         _gather(work[3], bases[0], gradient[axis])
         _gather(work[4], bases[1], gradient[axis])
     return total, area

@@ -57,6 +57,7 @@ def _descend(
 def optimize(
     tables: Doubles3,
     stiffness: float,
+    smoothness: float,
     bases: Doubles3,
     coarse_basis: Doubles2,
     free: Bools1,
@@ -73,7 +74,7 @@ def optimize(
     gradient, history = np.empty((2, free.size)), np.empty((MEMORY, 2, size))
     slope, new_slope, direction = np.empty(size), np.empty(size), np.empty(size)
     factors, taken, remembered = np.empty(MEMORY), 0, 0
-    value, area = energy(tables, stiffness, path[0], bases, gradient)
+    value, area = energy(tables, stiffness, smoothness, path[0], bases, gradient)
     _free_part(gradient, free, slope)
     while taken < len(path) - 1:
         _descend(slope, history, remembered, factors, direction)
@@ -85,7 +86,7 @@ def optimize(
         while longest > 0 and length > tolerance and not moved:
             rate, length = length / longest, length / 2
             _combine(trial.ravel(), path[taken].ravel(), rate, direction)
-            new_value, new_area = energy(tables, stiffness, trial, bases, gradient)
+            new_value, new_area = energy(tables, stiffness, smoothness, trial, bases, gradient)
             if new_value <= value + 1e-4 * rate * _dot(slope, direction):
                 collapsed = new_area * np.sign(area) < min(LEAST_AREA, abs(area))
                 blocked = collapsed or crosses(trial, coarse_basis)

@@ -39,19 +39,30 @@ class Energy:
     tables: NDArray[np.float64]
     #: The cost of hiding part of the border from the centroid, where the shell is no shell.
     stiffness: float
+    #: The cost of sharp bends, and of control points that bunch together.
+    smoothness: float
 
     @classmethod
-    def of(cls, images: Iterable[Field], count: int, shape: Shape, stiffness: float = 0) -> Self:
+    def of(
+        cls,
+        images: Iterable[Field],
+        count: int,
+        shape: Shape,
+        stiffness: float = 0,
+        smoothness: float = 0,
+    ) -> Self:
         tables = np.empty((count, shape[0] + 3, shape[1] + 4))
         for image, table in zip(images, tables, strict=True):
             energy.integrate_rows(image, table)
-        return cls(tables, float(stiffness))
+        return cls(tables, float(stiffness), float(smoothness))
 
     def __call__(self, curve: Spline, samples_per_span: int | None = None) -> tuple[float, Points]:
         """The energy, and its gradient with respect to the control points."""
         bases = span_bases(len(curve), samples_per_span or samples_for(curve))
         gradient = np.zeros((2, len(curve)))
-        value, _ = energy.energy(self.tables, self.stiffness, curve.control_points, bases, gradient)
+        value, _ = energy.energy(
+            self.tables, self.stiffness, self.smoothness, curve.control_points, bases, gradient
+        )
         return value, gradient.T
 
     def descend(
@@ -76,7 +87,15 @@ class Energy:
         coarse = span_bases(len(curve), CROSSING_SAMPLES)[0]
         longest = max_step * np.sqrt(curve.area / np.pi)
         steps, status = optimizer.optimize(
-            self.tables, self.stiffness, bases, coarse, free, longest, tolerance, path
+            self.tables,
+            self.stiffness,
+            self.smoothness,
+            bases,
+            coarse,
+            free,
+            longest,
+            tolerance,
+            path,
         )
         return Fit(Spline(path[steps]), _STATUSES[status], path[: steps + 1])
 

@@ -56,14 +56,14 @@ class Landscape:
         weights, origin = method.weigh(core, background), background.mean(axis=1)
         projected = method.project(features, weights, origin, valid)
         if method.energy == "projected":
-            energy = Energy.of([projected], 1, features.shape, method.stiffness)
+            energy = Energy.of([projected], 1, features.shape, *method.rigidity)
         elif len(features) * projected.size > _MOST_TABLE_ENTRIES:
             raise ParameterError(
                 "the per-channel energy would need over 2 GB; set a smaller max_size"
             )
         else:
             terms = (method.project(features, each, origin, valid) for each in np.diag(weights))
-            energy = Energy.of(terms, len(features), features.shape, method.stiffness)
+            energy = Energy.of(terms, len(features), features.shape, *method.rigidity)
         return cls(method, features, valid, shape, start, weights, projected, energy)
 
     def retrained(

@@ -61,8 +61,8 @@ class Snake(TrainingFree):
     level, ramp
         The projection runs from 0 on the background to 1 on the core. It is clipped to a ramp of
         this width round this level, or left as it is if `ramp` is None.
-    stiffness
-        The cost of shapes that hide part of their border from their centroid.
+    stiffness, smoothness
+        The cost of shapes that hide part of their border from their centroid, and of sharp bends.
     max_step, max_num_iter, tolerance
         The longest step in radii, the most steps, and the shortest step in working pixels.
     max_size
@@ -85,6 +85,7 @@ class Snake(TrainingFree):
     level: Annotated[float, Range(0, 1)] = 0.42
     ramp: Annotated[float, Range(0.01, 100)] | None = 0.4
     stiffness: Annotated[float, Range(0, 100)] = 4.0
+    smoothness: Annotated[float, Range(0, 100)] = 0.0
     max_step: Annotated[float, Range(0.001, 1)] = 0.15
     max_num_iter: Annotated[int, Range(0, 10_000)] = 200
     tolerance: Annotated[float, Range(1e-4, 10)] = 0.05
@@ -109,10 +110,15 @@ class Snake(TrainingFree):
             ridge=1e-3,
             ramp=None,
             stiffness=0,
+            smoothness=0,
             max_step=0.25,
             tolerance=0.01,
             max_size=None,
         )
+
+    @property
+    def rigidity(self) -> tuple[float, float]:
+        return self.stiffness, self.smoothness
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {

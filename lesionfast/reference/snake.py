@@ -142,11 +142,14 @@ def pixel_energy(image: Array, points: Array) -> float:
 Energy = Callable[[Array], tuple[float, Array, float]]
 
 
-def line_energy(images: Array, count: int, samples: int, stiffness: float) -> Energy:
+def line_energy(
+    images: Array, count: int, samples: int, stiffness: float, smoothness: float = 0
+) -> Energy:
     """Eq. 11, as a function from control points to the energy, its gradient and the signed area."""
     value, slope = bases(count, samples)
     padded = np.pad(images.astype(float), ((0, 0), (1, 1), (1, 2)))
     totals = padded.cumsum(axis=2)
+    bends = np.roll(np.eye(count), 1, 0) - 2 * np.eye(count) + np.roll(np.eye(count), -1, 0)
 
     def look_up(points: Array) -> tuple[Array, Array]:
         y, x = (points + 1).clip(0, np.array(padded.shape[1:]) - (1, 2)).T
@@ -172,10 +175,12 @@ def line_energy(images: Array, count: int, samples: int, stiffness: float) -> En
         pressure = -np.where(contrast >= 0, 1, -1) @ (2 * (core - shell) - drag - contrast[:, None])
         swept = (radial * normal).sum(axis=1)
         rate = -stiffness / (2 * area) * (swept * area < 0)
-        pressure = (pressure - radial @ (rate @ normal) - rate @ swept) / area + rate
-        gradient = value.T @ (pressure[:, None] * normal)
+        weight = smoothness * count**3 / (16 * np.pi**3 * abs(area))
+        shape_cost = rate @ swept + weight * np.square(bends @ points).sum()
+        pressure = (pressure - radial @ (rate @ normal) - shape_cost) / area + rate
+        gradient = value.T @ (pressure[:, None] * normal) + 2 * weight * bends @ bends @ points
         gradient += slope.T @ (rate[:, None] * radial[:, ::-1] * (1, -1))
-        return rate @ swept - abs(contrast).sum(), gradient, area
+        return shape_cost - abs(contrast).sum(), gradient, area
 
     return energy
 

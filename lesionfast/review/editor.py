@@ -24,6 +24,8 @@ from lesionfast.methods.snake import Snake
 MAX_POINTS = 64
 PREVIEW_SIDE = 1200
 _WORKING_SIDE = 512
+#: Without it, the curve would reach a pinned point by a thin spike.
+_SMOOTHNESS = 0.03
 _GOOD_FIT = 0.965
 
 
@@ -100,7 +102,9 @@ class Editor:
             regions = self._mask(sketch.regions[0]), self._mask(sketch.regions[1])
         if prepared := self._prepared.get(sketch.bank):
             return prepared.retrained(start, regions=regions)
-        landscape = Snake(bank=sketch.bank).landscape(self._small, Hints(start, regions=regions))
+        landscape = Snake(bank=sketch.bank, smoothness=_SMOOTHNESS).landscape(
+            self._small, Hints(start, regions=regions)
+        )
         return self._prepared.setdefault(sketch.bank, landscape)
 
     def _scaled(self, curve: Spline) -> Spline:

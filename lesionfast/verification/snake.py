@@ -135,9 +135,9 @@ def _check_descent(
         if method.ramp and method.energy == "projected":
             image = np.interp(image, method.level + np.array([-0.5, 0.5]) * method.ramp, [0, 1])
         images.append((image if valid is None else image * valid).astype(np.float32))
-    _check_energy(bench, images[0], start, method.stiffness)
-    energy = Energy.of(images, len(images), features.shape, method.stiffness)
-    twin = slow.line_energy(np.array(images), len(start), samples_for(start), method.stiffness)
+    _check_energy(bench, images[0], start, method.rigidity)
+    energy = Energy.of(images, len(images), features.shape, *method.rigidity)
+    twin = slow.line_energy(np.array(images), len(start), samples_for(start), *method.rigidity)
     longest = method.max_step * np.sqrt(start.area / np.pi)
     # Rounding grows with every step, so the whole descent is judged by the final masks.
     bench.compare(
@@ -151,18 +151,18 @@ def _check_descent(
     )
 
 
-def _check_energy(bench: Bench, image: Field, curve: Spline, stiffness: float) -> None:
+def _check_energy(bench: Bench, image: Field, curve: Spline, rigidity: tuple[float, float]) -> None:
     # Smoothed, and faded to zero at the edge, where the image would otherwise end in a step.
     smooth = blur(np.pad(image, 8), 3)
     smooth /= np.abs(smooth).max() or 1
     points, samples = curve.control_points + 8, 32 * samples_for(curve)
     curve = Spline(points)
-    plain, stiff = (Energy.of([smooth], 1, smooth.shape, each) for each in (0, stiffness))
+    plain, stiff = (Energy.of([smooth], 1, smooth.shape, *each) for each in ((0, 0), rigidity))
     bench.compare(
         "energy", lambda: plain(curve)[0], lambda: slow.pixel_energy(smooth, points), _SAMPLING
     )
     span, every = curve.length_bound / len(curve), max(len(curve) // 3, 1)
-    twin = slow.line_energy(smooth[None], len(curve), samples, stiffness)
+    twin = slow.line_energy(smooth[None], len(curve), samples, *rigidity)
     bench.compare(
         "gradient",
         lambda: stiff(curve, samples)[1][::every],

@@ -53,8 +53,10 @@ def test_energy_and_gradient(random, stiffness):
     circle = Spline.ellipse((40, 45), 32, control_points=9).control_points
     points = (40, 45) + (circle - (40, 45)) * random.uniform(0.1, 1.3, (9, 1))
     points = points[:: random.choice([1, -1])] + random.normal(0, 3, (9, 2))
-    value, gradient = Energy.of(images, 2, images.shape[1:], stiffness)(Spline(points), 2000)
-    twin = slow.line_energy(images, 9, 2000, stiffness)
+    value, gradient = Energy.of(images, 2, images.shape[1:], stiffness, stiffness / 8)(
+        Spline(points), 2000
+    )
+    twin = slow.line_energy(images, 9, 2000, stiffness, stiffness / 8)
     assert value == pytest.approx(twin(points)[0])
     differences = slow.finite_differences(twin, points)
     np.testing.assert_allclose(gradient, differences, atol=0.005 * abs(differences).max())

@@ -129,7 +129,7 @@ def test_the_editor_s_tools(page, out):
         )
         settle(page, "c")
         drag(page, centre, (120, 0))
-        assert page.locator("#curve").bounding_box()["width"] == pytest.approx(240, abs=4)
+        assert np.ptp(page.evaluate(ON_SCREEN), axis=0) == pytest.approx([240, 240], abs=1)
         circle = points(page)
         settle(page, "j", "k", "r", "v")
         assert points(page) == circle
