@@ -128,8 +128,8 @@ def test_the_editor_s_tools(page, out):
             "open",
         )
         settle(page, "c")
-        drag(page, centre, (120, 0))
-        assert np.ptp(page.evaluate(ON_SCREEN), axis=0) == pytest.approx([240, 240], abs=1)
+        drag(page, centre, (210, 0))
+        assert np.ptp(page.evaluate(ON_SCREEN), axis=0) == pytest.approx([420, 420], abs=1)
         circle = points(page)
         settle(page, "j", "k", "r", "v")
         assert points(page) == circle
