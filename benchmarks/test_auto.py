@@ -8,7 +8,7 @@ import torch
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.unet import INPUT_SHAPE, normalise
 from lesionfast.files.weights import load_weights
-from lesionfast.training.model import UNet
+from lesionfast.tensors.model import UNet
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 # The public names are those that __init__.pyi imports. Each loads on first use.
 _STUB = Path(__file__).with_suffix(".pyi").read_text()
 _HOMES = {name: module for module, name in re.findall(r"from (\S+) import (\w+)", _STUB)}
-__all__ = sorted(_HOMES)
+__all__ = sorted(name for name in _HOMES if ".tensors" not in _HOMES[name])  # They need PyTorch.
 
 
 def __getattr__(name: str) -> object:

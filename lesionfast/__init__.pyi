@@ -36,6 +36,8 @@ from .methods.threshold import Threshold as Threshold
 from .methods.training_free import PreparedOtsu as PreparedOtsu
 from .segmentation import Result as Result
 from .segmentation import segment as segment
+from .tensors.segmentation import TensorResult as TensorResult
+from .tensors.segmentation import segment_tensors as segment_tensors
 from .verification.checks import verify as verify
 
 __version__: str

@@ -24,6 +24,7 @@ LAYERS = [
     "review",
     "adapters",
     "verification",
+    "tensors",
     "training",
     "embedding",
     "cli",
@@ -54,7 +55,7 @@ def test_imports_point_one_way(layer):
                 assert inner[0] != "reference" or layer.stem in ("reference", "verification"), path
             assert package != "lesionfast_kernels" or layer.stem == "blocks", path
             assert package not in ("numba", "cv2"), path
-            assert package != "torch" or layer.stem == "training", path
+            assert package != "torch" or layer.stem in ("tensors", "training"), path
 
 
 def test_kernels_import_only_numpy_and_numba():

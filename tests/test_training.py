@@ -13,6 +13,7 @@ from tests.helpers import jaccard
 
 torch = pytest.importorskip("torch")
 training = pytest.importorskip("lesionfast.training")
+UNet = pytest.importorskip("lesionfast.tensors.model").UNet
 
 
 def test_our_probabilities_are_pytorch_s():
@@ -22,9 +23,7 @@ def test_our_probabilities_are_pytorch_s():
     )
     inputs = np.stack([normalise(photo.resized(INPUT_SHAPE)[0]) for photo in photos])
     with torch.no_grad():
-        expected = (
-            training.model.UNet(weights.arrays).eval()(torch.tensor(inputs)).sigmoid()[:, 0].numpy()
-        )
+        expected = UNet(weights.arrays).eval()(torch.tensor(inputs)).sigmoid()[:, 0].numpy()
     ours = sigmoid(weights.network.logits(inputs))
     assert abs(ours - expected).max() < FIXED_POINT
     assert jaccard(ours > 0.5, expected > 0.5) > 0.99

@@ -202,9 +202,11 @@ def as_mask(values: ArrayLike, name: str, shape: Shape | None = None) -> Mask:
 
 
 def _check_range(values: NDArray[Any]) -> None:
-    if values.dtype.kind != "f":
-        return
-    least, most = values.min(), values.max()
+    if values.dtype.kind == "f":
+        check_extremes(values.min(), values.max())
+
+
+def check_extremes(least: float, most: float) -> None:
     if not np.isfinite(least) or not np.isfinite(most):
         raise ImageError("the image holds NaN or infinite values")
     if least < -_FLOAT_SLACK or most > 1 + _FLOAT_SLACK:

@@ -1,6 +1,6 @@
 """The network, described once for training and inference alike."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,9 @@ CEILING = 6.0
 SIDE_UNIT = 32
 NORM_EPSILON = 1e-5
 
-_LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 12)
+#: Skin is this quantile of each channel, above both a dark frame and a large lesion.
+SKIN_SHARE = 0.7
+_LEVELS = np.arange(256, dtype=np.float32)
 
 
 class Layer(NamedTuple):
@@ -69,16 +71,20 @@ def input_shape(shape: Shape) -> Shape:
     return INPUT_SHAPE if shape[0] <= shape[1] else INPUT_SHAPE[::-1]
 
 
+def density(levels: Any, skin: Any, xp: Any = np) -> Any:
+    """`xp` is NumPy or PyTorch, here and wherever the two share a formula."""
+    return (2.5 * xp.log((levels + 12) / (skin + 12))).clip(-CEILING, CEILING)
+
+
 def normalise(planes: Planes, valid: Mask | None = None) -> Field:
     """Optical density relative to the skin, so that exposure, colour cast and skin tone drop out.
 
-    Skin is each channel's 70th percentile, above both a dark frame and a large lesion. Invalid
-    pixels become skin. Values lie within ±CEILING.
+    Invalid pixels become skin. Values lie within ±CEILING.
     """
     levels = (
         planes.reshape(len(planes), -1) if valid is None or not valid.any() else planes[:, valid]
     )
-    skin = np.sort(levels, kind="stable")[:, 7 * levels.shape[1] // 10]
-    tables = (2.5 * (_LOG_LEVELS - _LOG_LEVELS[skin, None])).clip(-CEILING, CEILING)
+    skin = np.sort(levels, kind="stable")[:, int(SKIN_SHARE * levels.shape[1] + 1e-9)]
+    tables = density(_LEVELS, _LEVELS[skin, None])
     densities = np.stack([table.take(plane) for table, plane in zip(tables, planes, strict=True)])
     return densities if valid is None else densities * valid

@@ -8,13 +8,13 @@ import numpy as np
 
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Box, Field, Mask
+from lesionfast.blocks.types import Box, Field, Mask, Shape
 from lesionfast.files.weights import load_weights, weights_digest
 from lesionfast.methods.base import Finding, Flag, Hints, Method
 from lesionfast.methods.glance import Glance
 from lesionfast.methods.parameters import Range
 
-_SMALL = 0.14  # A lesion that spans less of the image than this gets a closer look.
+SMALL = 0.14  # A lesion that spans less of the image than this gets a closer look.
 _CLOSE_UP = 0.3  # How much of that look it then spans.
 _LEAST_SIDE = 64
 
@@ -54,11 +54,10 @@ class Auto(Method):
         whole = self._look(photo, None, meant)
         if meant and not whole.outline.overlap(meant):
             # The network favours one lesion, so show it little but the one that is meant.
-            closer = self._look(photo, close_up(meant, least_share=0.4), meant)
+            closer = self._look(photo, _window(meant, least_share=0.4), meant)
             if closer.outline.overlap(meant):
                 return closer
-        window = close_up(whole.outline)
-        if not (self.zoom and window and _span(whole.outline) < _SMALL):
+        if not (self.zoom and (window := _window(whole.outline, most_span=SMALL))):
             return whole
         closer = self._look(photo, window, whole.outline)
         if not (closer.outline.area and closer.appraisal and whole.appraisal):
@@ -75,9 +74,8 @@ class Auto(Method):
             return Finding(Outline.empty(photo.shape), (Flag.BLANK,))
         marked = meant.touched(glance.valid.shape, window) if meant else None
         region = self.choose(glance.probability, marked)
-        outline = Outline.from_field(self.field(glance.probability, region), view.shape)
         return Finding(
-            outline.heaviest_piece().filled().placed(window[:2], photo.shape),
+            full_size(self.field(glance.probability, region), window, photo.shape),
             stages=lambda: {"probability": glance.probability, "window": window},
             appraisal=glance.appraise(region, weights.calibration[0]),
         )
@@ -89,26 +87,39 @@ class Auto(Method):
             return likely.heaviest_piece().filled().to_mask()
         return likely.piece_nearest(meant).filled().to_mask()
 
-    def field(self, probability: Field, region: Mask) -> Field:
+    def field(self, probability: Any, region: Any, xp: Any = np) -> Any:
         """Log odds above the threshold, which interpolate more evenly than probabilities do."""
         clipped = probability.clip(1e-3, 1 - 1e-3)
-        odds = np.abs(np.log(clipped / (1 - clipped) * np.float32(1 / self.threshold - 1)))
-        return np.asarray(np.where(region, odds, -odds))
+        odds = abs(xp.log(clipped / (1 - clipped) * (1 / self.threshold - 1)))
+        return xp.where(region, odds, -odds)
 
 
-def _span(lesion: Outline) -> float:
-    top, left, bottom, right = lesion.bbox or (0, 0, 0, 0)
-    return max((bottom - top) / lesion.shape[0], (right - left) / lesion.shape[1])
+def full_size(field: Field, window: Box, shape: Shape) -> Outline:
+    top, left, bottom, right = window
+    outline = Outline.from_field(field, (bottom - top, right - left))
+    return outline.heaviest_piece().filled().placed((top, left), shape)
 
 
-def close_up(lesion: Outline, least_share: float = 0) -> Box | None:
-    """A window round a lesion, shaped like the image; None if it would be no smaller."""
-    share = max(_span(lesion) / _CLOSE_UP, _LEAST_SIDE / max(lesion.shape), least_share)
-    if lesion.bbox is None or share >= 1:
-        return None
-    (first, last), shape = np.reshape(lesion.bbox, (2, 2)), np.array(lesion.shape)
-    size = np.ceil(share * shape).astype(int)
+def span(first: Any, last: Any, shape: Any, xp: Any = np) -> Any:
+    """How much of the image a box spans, from its corners, along its longer side."""
+    return xp.amax((last - first) / shape, axis=-1)
+
+
+def close_up(first: Any, last: Any, shape: Any, least_share: float, xp: Any = np) -> Any:
+    """The window round a box, shaped like the image and within it."""
+    share = xp.maximum(
+        span(first, last, shape, xp) / _CLOSE_UP, _LEAST_SIDE / xp.amax(shape, axis=-1)
+    )
+    size = xp.asarray(xp.ceil(share.clip(least_share, 1)[..., None] * shape), dtype=xp.int64)
     size += (size + first + last) % 2 * (size < shape)  # So that it centres exactly.
-    corner = ((first + last - size) // 2).clip(0, shape - size)
-    top, left, bottom, right = map(int, (*corner, *(corner + size)))
-    return top, left, bottom, right
+    corner = xp.minimum(((first + last - size) // 2).clip(0), shape - size)
+    return xp.concatenate([corner, corner + size], axis=-1)
+
+
+def _window(lesion: Outline, least_share: float = 0, most_span: float = 2) -> Box | None:
+    """None if there is no lesion, it spans too much, or the window would be the whole image."""
+    (first, last), shape = np.reshape(lesion.bbox or (0, 0, 0, 0), (2, 2)), np.array(lesion.shape)
+    if lesion.bbox is None or span(first, last, shape) >= most_span:
+        return None
+    top, left, bottom, right = close_up(first, last, shape, least_share).tolist()
+    return None if (bottom - top, right - left) == lesion.shape else (top, left, bottom, right)

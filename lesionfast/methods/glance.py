@@ -1,10 +1,10 @@
 """What the network makes of a photograph, and from that how good a mask is likely to be."""
 
+import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lesionfast.blocks.gaps import bridge_gaps
 from lesionfast.blocks.inference import Network
@@ -17,6 +17,8 @@ from lesionfast.methods.base import Appraisal, Flag
 
 #: Steps along rows and columns: as it is, turned half round, and mirrored either way.
 FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
+#: How many pixels of the skin round a mask it is compared with.
+RING = 6
 _LOW_CONTRAST = 0.2  # In the network's input units: about 8% in brightness.
 
 
@@ -51,44 +53,64 @@ class Glance:
         logits = np.ascontiguousarray(logits.swapaxes(1, 2)) if is_portrait else logits
         return cls(inputs, valid, logits, sigmoid(logits).mean(axis=0) * valid)
 
-    def cues(self, mask: Mask) -> NDArray[np.float64]:
-        """What tells a good mask from a bad one. The first is the constant 1."""
-        area = np.count_nonzero(mask)
-
-        def overlap(shares: Field | Mask) -> float:
-            both = np.vdot(shares.astype(np.float32, copy=False), mask.astype(np.float32))
-            jaccard = np.clip(both / (shares.sum() + area - both + 1e-6), 0.02, 0.98)
-            return float(np.log(jaccard / (1 - jaccard)))
-
-        # Training makes the network too sure, so a softer reading shows how steep the border is.
-        doubtful = sigmoid(self.logits.mean(axis=0) / 3)
-        return np.array(
-            [
-                1,
-                overlap(self.probability),
-                overlap((doubtful - np.float32(0.1)).clip(0) / np.float32(0.9)),
-                min(overlap(view > 0) for view in self.logits),
-                np.log(area / mask.size + 1e-4),
-                np.log(self.contrast(mask) + 0.05),
-            ]
+    def cues(self, mask: Mask) -> Field:
+        ring = dilate(mask, square(RING)) & ~mask & self.valid
+        return np.asarray(
+            cues(
+                self.inputs,
+                self.logits,
+                self.probability,
+                mask.astype(np.float32),
+                ring.astype(np.float32),
+            )
         )
-
-    def contrast(self, mask: Mask) -> float:
-        """The largest difference, in any channel, between the mask and a ring around it."""
-        ring = dilate(mask, square(6)) & ~mask & self.valid
-        if not (mask.any() and ring.any()):
-            return 0.0
-        weights = mask / np.float32(np.count_nonzero(mask)) - ring / np.float32(
-            np.count_nonzero(ring)
-        )
-        return float(np.abs(self.inputs.reshape(3, -1) @ weights.ravel()).max())
 
     def appraise(self, mask: Mask, calibration: Field) -> Appraisal:
         cues, likely = self.cues(mask), Outline.from_mask(self.probability > 0.5)
         second, first = np.sort(np.append(likely.piece_sizes(), [0, 0]))[-2:]
-        flags = {
-            Flag.LOW_CONTRAST: cues[-1] < np.log(_LOW_CONTRAST + 0.05),
-            Flag.SEVERAL_LESIONS: second >= max(first / 4, 8),
-        }
-        confidence = float(sigmoid(calibration @ cues.astype(np.float32)))
-        return Appraisal(confidence, tuple(flag for flag, holds in flags.items() if holds))
+        return appraisal(
+            float(sigmoid(calibration @ cues)), is_faint(cues), are_several(first, second)
+        )
+
+
+def cues(inputs: Any, logits: Any, probability: Any, mask: Any, ring: Any, xp: Any = np) -> Any:
+    """What tells a good mask from a bad one, along the last axis. The first is the constant 1.
+
+    The maps are floats, of one image or of a batch. The flips are the logits' first axis.
+    """
+
+    def total(maps: Any) -> Any:
+        return maps.sum(axis=(-2, -1))
+
+    def overlap(shares: Any) -> Any:
+        both = total(shares * mask)
+        jaccard = (both / (total(shares) + area - both + 1e-6)).clip(0.02, 0.98)
+        return xp.log(jaccard / (1 - jaccard))
+
+    area, around = total(mask), total(ring)
+    # Training makes the network too sure, so a softer reading shows how steep the border is.
+    doubtful = 0.5 + 0.5 * xp.tanh(logits.mean(axis=0) / 6)
+    sides = mask / (area[..., None, None] + 1e-6) - ring / (around[..., None, None] + 1e-6)
+    contrast = xp.amax(abs(total(inputs * sides[..., None, :, :])), axis=-1) * (around > 0)
+    values = [
+        xp.ones_like(area),
+        overlap(probability),
+        overlap((doubtful - 0.1).clip(0, 1) / 0.9),
+        xp.amin(overlap(xp.asarray(logits > 0, dtype=xp.float32)), axis=0),
+        xp.log(area / (mask.shape[-2] * mask.shape[-1]) + 1e-4),
+        xp.log(contrast + 0.05),
+    ]
+    return xp.stack(values, axis=-1)
+
+
+def is_faint(cues: Any) -> Any:
+    return cues[..., -1] < math.log(_LOW_CONTRAST + 0.05)
+
+
+def are_several(largest: Any, second: Any) -> Any:
+    return (4 * second >= largest) & (second >= 8)
+
+
+def appraisal(confidence: float, is_faint: bool, are_several: bool) -> Appraisal:
+    flags = {Flag.LOW_CONTRAST: is_faint, Flag.SEVERAL_LESIONS: are_several}
+    return Appraisal(confidence, tuple(flag for flag, holds in flags.items() if holds))

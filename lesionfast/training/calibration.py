@@ -24,8 +24,8 @@ def calibrate(network: Network, pixels: NDArray[np.uint8], seed: int) -> Field:
     """Each image counts as it is, and once distorted, which supplies failures to learn from."""
     pixels, auto = pixels[:_MOST_IMAGES], Auto()
     own, others = (
-        list[tuple[NDArray[np.float64], float]](),
-        list[tuple[NDArray[np.float64], float]](),
+        list[tuple[Field, float]](),
+        list[tuple[Field, float]](),
     )
     for images, masks in (undistorted(pixels), distort(pixels, np.random.default_rng(seed))):
         for planes, truth in zip(images, masks[:, 0].numpy() > 0.5, strict=True):
@@ -42,7 +42,7 @@ def calibrate(network: Network, pixels: NDArray[np.uint8], seed: int) -> Field:
     return np.array([_fit(own), _fit(others)], np.float32)
 
 
-def _fit(examples: list[tuple[NDArray[np.float64], float]]) -> NDArray[np.float64]:
+def _fit(examples: list[tuple[Field, float]]) -> NDArray[np.float64]:
     """A logistic regression on shares: each example is a success and a failure, by its Jaccard."""
     if not examples:
         return np.zeros(CALIBRATION_SHAPE[1])

@@ -15,8 +15,8 @@ from torch.optim import swa_utils
 from lesionfast.atomic import open_atomic
 from lesionfast.batch.pool import count_workers
 from lesionfast.errors import FolderError, ParameterError
+from lesionfast.tensors.model import UNet
 from lesionfast.training.batches import Batch, Batches
-from lesionfast.training.model import UNet
 from lesionfast.training.recipe import Recipe
 
 FORMAT = 1

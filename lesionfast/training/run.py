@@ -11,9 +11,9 @@ from lesionfast.blocks.inference import Network
 from lesionfast.errors import FolderError, ParameterError
 from lesionfast.files.tables import write_table
 from lesionfast.files.weights import FILE_NAME, SHIPPED, Weights, load_weights
+from lesionfast.tensors.model import UNet
 from lesionfast.training.calibration import LEAST_IMAGES, calibrate
 from lesionfast.training.loop import Epoch, Trainer
-from lesionfast.training.model import UNet
 from lesionfast.training.pairs import load_pairs
 from lesionfast.training.recipe import Recipe
 

@@ -1,12 +1,14 @@
 """The network of `blocks.unet` as a PyTorch module."""
 
 from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
+from torch.nn.utils import fusion
 
 from lesionfast.blocks.unet import CEILING, HEAD, LAYERS, NORM_EPSILON, parameter_shapes
 
@@ -39,6 +41,14 @@ class UNet(nn.Module):
                 maps = functional.interpolate(maps, scale_factor=2) + outputs[layer.skip]
             outputs[layer.name] = maps = functional.hardtanh(maps, 0, CEILING, inplace=True)
         return functional.pixel_shuffle(self.get_submodule(HEAD.name)(maps), 2)
+
+    def folded(self) -> Self:
+        """Ready for inference alone, with each normalisation folded into its convolution."""
+        self.eval().requires_grad_(False)
+        for layer in LAYERS[:-1]:
+            fused = fusion.fuse_conv_bn_eval(*self.get_submodule(layer.name).children())  # type: ignore[type-var]
+            self.add_module(layer.name, fused)
+        return self
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
         state = self.state_dict()

@@ -1,0 +1,5 @@
+"""`auto` on PyTorch tensors, wherever they lie."""
+
+from lesionfast.extras import require
+
+require("torch", "torch")

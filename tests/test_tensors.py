@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import lesionfast
+from lesionfast import ImageError, ParameterError
+from lesionfast.samples import SAMPLES, draw_lesion
+from tests.helpers import jaccard, random_mask, random_shape
+
+torch = pytest.importorskip("torch")
+pieces = pytest.importorskip("lesionfast.tensors.pieces")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def device(request):
+    return request.param
+
+
+def tensor(image, device):
+    return torch.tensor(image, device=device).movedim(-1, -3)
+
+
+def assert_like_the_cpu_path(result, images, method=None):
+    for image, mask, box, confidence in zip(
+        images, result.masks, result.boxes, result.confidences, strict=True
+    ):
+        expected = lesionfast.segment(image, method)
+        assert jaccard(mask.cpu().numpy(), expected.mask) > 0.97
+        assert box.tolist() == pytest.approx(expected.bbox, abs=2)
+        assert float(confidence) == pytest.approx(expected.confidence, abs=0.02)
+
+
+@pytest.mark.parametrize("shape", [(300, 410), (410, 300)])
+def test_a_batch(device, shape):
+    tiny = {"radius": 0.04, "centre": (0.3, 0.62)}
+    images = np.stack(
+        [draw_lesion(0, shape, **traits).image for traits in (*SAMPLES.values(), tiny)]
+    )
+    result = lesionfast.segment_tensors(batch := tensor(images, device))
+    assert (result.masks.shape, result.masks.dtype) == ((7, *shape), torch.bool)
+    assert {
+        each.device for each in (result.masks, result.boxes, result.confidences, result.crops())
+    } == {batch.device}
+    assert_like_the_cpu_path(result, images)
+    assert_like_the_cpu_path(lesionfast.segment_tensors(batch / 255), images)
+
+
+def test_a_list_of_sizes_with_other_parameters(device):
+    images = [
+        draw_lesion(1, shape, radius=0.15).image for shape in ((90, 120), (333, 200), (700, 700))
+    ]
+    method = lesionfast.Auto(flips=1, threshold=0.3)
+    result = lesionfast.segment_tensors([tensor(image, device) for image in images], method)
+    assert_like_the_cpu_path(result, images, method)
+
+
+def test_crops_and_a_blank_image(device, sample):
+    images = tensor(np.stack([sample.image, np.full_like(sample.image, 99)]), device)
+    result = lesionfast.segment_tensors(images)
+    assert (result.boxes[1].tolist(), result.confidences[1], result.masks[1].any()) == (
+        [0] * 4,
+        0,
+        False,
+    )
+    top, left, bottom, right = result.boxes[0].tolist()
+    crops = result.crops((bottom - top, right - left), margin=0)
+    assert torch.equal(crops[0], images[0, :, top:bottom, left:right])
+    assert (crops[1] == 99).all()
+
+
+def test_pieces_equal_scipy_s(random):
+    mask = random_mask(random, random_shape(random, 90))
+    ours = pieces.label(torch.tensor(mask[None]), diagonals=True)[0].numpy()
+    theirs, count = ndimage.label(mask, np.ones((3, 3)))
+    assert len({*zip(ours[mask], theirs[mask], strict=True)}) == len({*ours[mask]}) == count
+    assert np.array_equal(
+        pieces.filled(torch.tensor(mask[None]))[0], ndimage.binary_fill_holes(mask)
+    )
+
+
+@pytest.mark.parametrize(
+    ("images", "message"),
+    [
+        (lambda: torch.zeros(3, 9, 9), "give \\(n, channels"),
+        (lambda: torch.zeros(1, 9, 9, 3), "1 or 3 channels"),
+        (lambda: torch.full((1, 3, 9, 9), -1.0), "undo any normalisation"),
+        (lambda: torch.full((1, 3, 9, 9), np.nan), "NaN"),
+        (lambda: torch.zeros(1, 3, 9, 9).long(), "uint8"),
+        (lambda: [], "at least one"),
+        (lambda: np.zeros((1, 3, 9, 9)), "give a tensor"),
+    ],
+)
+def test_bad_images(images, message):
+    with pytest.raises(ImageError, match=message):
+        lesionfast.segment_tensors(images())
+
+
+def test_only_auto_runs_on_tensors():
+    with pytest.raises(ParameterError, match="only auto"):
+        lesionfast.segment_tensors(torch.zeros(1, 3, 9, 9), "snake")
