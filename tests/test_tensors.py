@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
 import lesionfast
 from lesionfast import ImageError, ParameterError
 from lesionfast.samples import SAMPLES, draw_lesion
-from tests.helpers import jaccard, random_mask, random_shape
+from tests.helpers import encoded, jaccard, manifest, random_mask, random_shape
 
 torch = pytest.importorskip("torch")
 pieces = pytest.importorskip("lesionfast.tensors.pieces")
@@ -71,9 +72,10 @@ def test_crops_and_a_blank_image(device, sample):
 
 def test_pieces_equal_scipy_s(random):
     mask = random_mask(random, random_shape(random, 90))
-    ours = pieces.label(torch.tensor(mask[None]), diagonals=True)[0].numpy()
-    theirs, count = ndimage.label(mask, np.ones((3, 3)))
-    assert len({*zip(ours[mask], theirs[mask], strict=True)}) == len({*ours[mask]}) == count
+    found = pieces.Pieces(torch.tensor(np.stack([~mask, mask, mask & False])), diagonals=True)
+    labels, _ = ndimage.label(mask, np.ones((3, 3)))
+    largest = mask & (labels == np.bincount(labels[mask], minlength=1).argmax())
+    assert np.array_equal(found.masks(found.best(found.sizes()))[1:], [largest, mask & False])
     assert np.array_equal(
         pieces.filled(torch.tensor(mask[None]))[0], ndimage.binary_fill_holes(mask)
     )
@@ -99,3 +101,53 @@ def test_bad_images(images, message):
 def test_only_auto_runs_on_tensors():
     with pytest.raises(ParameterError, match="only auto"):
         lesionfast.segment_tensors(torch.zeros(1, 3, 9, 9), "snake")
+
+
+def test_a_gpu_that_is_not_there_and_a_method_that_has_none(run, photos, tmp_path):
+    for words, message in (
+        (["cuda:99"], "cannot use the device"),
+        (["cuda", "-m", "snake"], "only auto"),
+    ):
+        done = run("segment", photos, "-o", tmp_path / "out", "--device", *words)
+        assert (done.exit_code, message in done.stderr) == (2, True)
+    assert not (tmp_path / "out").exists()
+
+
+@needs_gpu
+def test_files_of_every_kind_on_a_gpu(tmp_path):
+    (photos := tmp_path / "in").mkdir()
+    image = Image.fromarray(draw_lesion(1, (301, 403), centre=(0.4, 0.6), radius=0.2).image)
+    (exif := Image.Exif())[0x0112] = 6
+    whole = encoded(image, "JPEG")
+    files = {
+        "plain.jpg": whole,
+        "portrait.jpg": encoded(image.transpose(Image.Transpose.TRANSPOSE), "JPEG", subsampling=0),
+        "turned.jpg": encoded(image, "JPEG", exif=exif),
+        "unconverted.jpg": encoded(image, "JPEG", keep_rgb=True),
+        "progressive.jpg": encoded(image, "JPEG", progressive=True),
+        "grey.jpg": encoded(image.convert("L"), "JPEG"),
+        "cmyk.jpg": encoded(image.convert("CMYK"), "JPEG"),
+        "lossless.png": encoded(image, "PNG"),
+        "blank.jpg": encoded(Image.new("RGB", (64, 48), "tan"), "JPEG"),
+        "truncated.jpg": whole[: len(whole) // 2],
+        "no tables.jpg": whole.replace(b"\xff\xdb", b"\xff\xfe"),
+    }
+    for name, data in files.items():
+        (photos / name).write_bytes(data)
+    for device in ("cpu", "cuda"):
+        assert (
+            lesionfast.segment_files(photos, tmp_path / device, device=device, crops=True).failed
+            == 2
+        )
+    for cpu, gpu in zip(
+        manifest(tmp_path / "cpu").values(), manifest(tmp_path / "cuda").values(), strict=True
+    ):
+        assert [cpu[each] for each in ("error", "flags", "orientation")] == [
+            gpu[each] for each in ("error", "flags", "orientation")
+        ]
+        if int(cpu["area"] or 0):
+            masks = (
+                np.asarray(Image.open(tmp_path / each / cpu["mask"])) != 0
+                for each in ("cpu", "cuda")
+            )
+            assert jaccard(*masks) > 0.98, cpu["image"]

@@ -1,6 +1,7 @@
 """Segmenting files into an output folder, doing only what is missing, failed or changed."""
 
 import contextlib
+import importlib
 import os
 import threading
 from collections import Counter
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from lesionfast.batch.executors import MOST_USEFUL_THREADS, processes, processes_pay
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.inputs import Input, Inputs
 from lesionfast.batch.journal import appending
@@ -54,6 +56,7 @@ def segment_files(
     column: str | None = None,
     shard: tuple[int, int] = (1, 1),
     workers: int | None = None,
+    device: str = "cpu",
     executor: Any = None,
     on_record: Callable[[Record, Summary], object] = lambda record, summary: None,
 ) -> Summary:
@@ -65,6 +68,8 @@ def segment_files(
         Files, folders, globs, ZIP archives, lists of paths, or fsspec URLs.
     shard
         (i, n): do the i-th of n parts, counting from 1.
+    device
+        "cuda" or "cuda:1" decodes JPEGs and runs `auto` on that GPU.
     executor
         A Dask client or a `concurrent.futures.Executor`, in place of this process's threads.
     on_record
@@ -76,13 +81,15 @@ def segment_files(
         count_workers(workers)
     check_range("crop_margin", crop_margin, 0, 100)
     folder, chosen, finder = RunFolder(storage.absolute(output)), resolve(method), Inputs(column)
-    settings = chosen.identity()
+    settings, stage = chosen.identity(), _unstaged
+    if device != "cpu":
+        stage = importlib.import_module("lesionfast.tensors.files").GpuStage(chosen, device)
     photos = finder.find([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
     coco = coco or folder.has_coco
     wanted = {"mask": True, "overlay": overlays, "crop": crops, "annotation": coco}
     kinds = tuple(kind for kind in wanted if wanted[kind])
     work = Segmenting(folder, kinds, crop_margin if crops else None, chosen)
-    return Run(work, settings, shard, overwrite, workers, executor, on_record).over(
+    return Run(work, settings, shard, overwrite, workers, executor, on_record, stage).over(
         photos, finder.skipped
     )
 
@@ -99,6 +106,8 @@ class Run:
     workers: int | None = None
     executor: Any = None
     on_record: Callable[[Record, Summary], object] = lambda record, summary: None
+    #: What the jobs pass through on their way to the workers.
+    stage: Callable[[list[Job]], Iterator[Job]] = iter
 
     def over(self, photos: list[Input], skipped: Counter[str]) -> Summary:
         folder, summary, name = (
@@ -133,12 +142,58 @@ class Run:
                 if (now := reviews.applied(moved) if is_reviewed else moved) is not before:
                     append(now)
             summary.to_do = len(jobs)
-            for record in _execute(self.work, jobs, self.workers, self.executor):
+            for record in self._execute(jobs):
                 append(reviews.applied(_supersede(records.get(record.image), record, folder)))
                 summary.failed += record.status == "failed"
                 summary.segmented += record.status == "ok"
                 summary.flagged += bool(record.flags)
                 self.on_record(record, summary)
+
+    def _execute(self, jobs: list[Job]) -> Iterator[Record]:
+        if not jobs:
+            return
+        with contextlib.ExitStack() as stack:
+            task, executor, workers = self._hire(jobs, stack)
+            futures = spread(task, self.stage(jobs), executor, workers, in_order=False)
+            for job, future in stack.enter_context(contextlib.closing(futures)):
+                try:
+                    yield future.result()
+                except (BrokenExecutor, CancelledError) as error:
+                    raise FolderError(
+                        f"the workers were lost ({error!r}); run again to go on"
+                    ) from error
+                except OSError:
+                    raise
+                except Exception as error:  # Dask gives up on an image that keeps killing workers.
+                    yield failure(job.photo, error)
+
+    def _hire(
+        self, jobs: list[Job], stack: contextlib.ExitStack
+    ) -> tuple[Callable[[Job], Record], Executor, int]:
+        """What to call, where, and how many calls run at once."""
+        if isinstance(self.executor, Executor):
+            return self.work, self.executor, count_workers(self.workers)
+        if client := self.executor:
+            return (
+                self.work,
+                client.get_executor(pure=False),
+                self.workers or max(sum(client.nthreads().values()), 16),
+            )
+        workers = 1 if len(jobs) == 1 else count_workers(self.workers)  # Counting takes a while.
+        # Remote storage is slower than any of this, and may live in this process's memory.
+        is_local = not any(map(storage.is_url, (self.work.folder.root, jobs[0].photo.source)))
+        if is_local and isinstance(self.work, Segmenting) and processes_pay(len(jobs), workers):
+            return self.work, stack.enter_context(processes(workers)), workers
+        computing = self.workers or min(workers, MOST_USEFUL_THREADS)
+        task = partial(self.work, cpu=threading.Semaphore(computing))
+        return task, stack.enter_context(ThreadPoolExecutor(2 * workers)), workers
+
+
+def _unstaged(jobs: list[Job]) -> Iterator[Job]:
+    """Jobs are handed out a few ahead, which gives the disk time to fetch each one."""
+    for job in jobs:
+        storage.read_ahead(job.photo.source)
+        yield job
 
 
 def _supersede(before: Record | None, record: Record, folder: RunFolder) -> Record:
@@ -154,29 +209,3 @@ def _supersede(before: Record | None, record: Record, folder: RunFolder) -> Reco
     for name in left:
         storage.remove(folder / name)
     return record
-
-
-def _execute(work: Work, jobs: list[Job], workers: int | None, executor: Any) -> Iterator[Record]:
-    if not jobs:
-        return
-    task: Callable[[Job], Record] = work
-    workers = 1 if len(jobs) == 1 else workers  # Counting the CPUs takes longer than one image.
-    with contextlib.ExitStack() as stack:
-        if executor is None:
-            task = partial(work, cpu=threading.Semaphore(workers := count_workers(workers)))
-            executor = stack.enter_context(ThreadPoolExecutor(2 * workers))
-        elif not isinstance(executor, Executor):
-            workers = workers or max(sum(executor.nthreads().values()), 16)
-            executor = executor.get_executor(pure=False)
-        futures = spread(task, jobs, executor, workers or count_workers(None), in_order=False)
-        for job, future in stack.enter_context(contextlib.closing(futures)):
-            try:
-                yield future.result()
-            except (BrokenExecutor, CancelledError) as error:
-                raise FolderError(
-                    f"the workers were lost ({error!r}); run again to go on"
-                ) from error
-            except OSError:
-                raise
-            except Exception as error:  # Dask gives up on an image that keeps killing its workers.
-                yield failure(job.photo, error)

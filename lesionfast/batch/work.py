@@ -22,8 +22,9 @@ from lesionfast.files.crops import crop_box, encode_crop
 from lesionfast.files.images import explained, open_encoded
 from lesionfast.files.masks import encode_mask
 from lesionfast.files.overlays import encode_overlay
+from lesionfast.methods.auto import Sighting
 from lesionfast.methods.base import Method
-from lesionfast.segmentation import Result, segment_photo
+from lesionfast.segmentation import Result, conclude, segment_photo
 
 _NAMES = {
     "mask": "masks/{}_segmentation.png",
@@ -38,6 +39,8 @@ class Job(NamedTuple):
     photo: Input
     #: What the names of its outputs begin with.
     stem: str
+    #: What a GPU has already made of it.
+    sighting: Sighting | None = None
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,8 @@ class Segmenting(Work):
 
     def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
         began, photo = time.perf_counter(), open_encoded(data, job.photo.source)
-        result = segment_photo(photo, self.method)
+        found = job.sighting and job.sighting.finding(photo.shape)
+        result = conclude(photo, found) if found else segment_photo(photo, self.method)
         files = self.encode(photo, result.outline)
         return describe(job.photo, result, time.perf_counter() - began), files
 

@@ -28,7 +28,10 @@ settings = click.option(
     help="Change a parameter. May be repeated.",
 )
 workers = click.option(
-    "-j", "--workers", type=click.IntRange(1, 1024), help="Threads.  [default: the usable CPUs]"
+    "-j",
+    "--workers",
+    type=click.IntRange(1, 1024),
+    help="Images at once.  [default: the usable CPUs]",
 )
 
 

@@ -28,6 +28,7 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
 @click.option("-m", "--method", help=f"One of {', '.join(METHOD_NAMES)}; first the default.")
 @options.settings
 @options.workers
+@click.option("--device", default="cpu", show_default=True, help="cuda runs auto on a GPU.")
 @click.option("--overlays", is_flag=True, help="Also draw each outline on its photograph.")
 @click.option("--crops", is_flag=True, help="Also cut each lesion out, at full resolution.")
 @click.option("--crop-margin", type=float, help="Crops with this margin, a share of the lesion.")

@@ -47,6 +47,16 @@ def read(name: str) -> bytes:
         return file.read()
 
 
+def read_ahead(name: str) -> None:
+    """Ask the system to fetch a local file in the background."""
+    with contextlib.suppress(OSError, AttributeError, ValueError):
+        descriptor = os.open(name, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            os.posix_fadvise(descriptor, 0, 1 << 24, os.POSIX_FADV_WILLNEED)
+        finally:
+            os.close(descriptor)
+
+
 def open_file(name: str) -> IO[bytes]:
     file: IO[bytes] = _remote(name).open(name) if is_url(name) else Path(name).open("rb")  # noqa: SIM115
     return file

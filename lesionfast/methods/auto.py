@@ -1,8 +1,8 @@
 """A small U-Net."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.types import Box, Field, Mask, Shape
 from lesionfast.files.weights import load_weights, weights_digest
-from lesionfast.methods.base import Finding, Flag, Hints, Method
+from lesionfast.methods.base import Appraisal, Finding, Flag, Hints, Method
 from lesionfast.methods.glance import Glance
 from lesionfast.methods.parameters import Range
 
@@ -74,10 +74,12 @@ class Auto(Method):
             return Finding(Outline.empty(photo.shape), (Flag.BLANK,))
         marked = meant.touched(glance.valid.shape, window) if meant else None
         region = self.choose(glance.probability, marked)
-        return Finding(
-            full_size(self.field(glance.probability, region), window, photo.shape),
-            stages=lambda: {"probability": glance.probability, "window": window},
-            appraisal=glance.appraise(region, weights.calibration[0]),
+        judged = glance.appraise(region, weights.calibration[0])
+        finding = Sighting(self.field(glance.probability, region), window, judged).finding(
+            photo.shape
+        )
+        return replace(
+            finding, stages=lambda: {"probability": glance.probability, "window": window}
         )
 
     def choose(self, probability: Field, meant: Mask | None = None) -> Mask:
@@ -94,10 +96,24 @@ class Auto(Method):
         return xp.where(region, odds, -odds)
 
 
-def full_size(field: Field, window: Box, shape: Shape) -> Outline:
-    top, left, bottom, right = window
-    outline = Outline.from_field(field, (bottom - top, right - left))
-    return outline.heaviest_piece().filled().placed((top, left), shape)
+class Sighting(NamedTuple):
+    """A look's outcome at the network's size, which is small enough to pass between processes."""
+
+    field: Field
+    window: Box
+    appraisal: Appraisal
+    is_blank: bool = False
+
+    def finding(self, shape: Shape) -> Finding:
+        top, left, bottom, right = self.window
+        outline = (
+            Outline.from_field(self.field, (bottom - top, right - left)).heaviest_piece().filled()
+        )
+        return Finding(
+            outline.placed((top, left), shape),
+            (Flag.BLANK,) * self.is_blank,
+            appraisal=self.appraisal,
+        )
 
 
 def span(first: Any, last: Any, shape: Any, xp: Any = np) -> Any:

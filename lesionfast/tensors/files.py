@@ -1,115 +1,112 @@
-"""The batch loop's work on a GPU: its threads hand their files to one that batches them."""
+"""A stage before the batch loop's workers, which decodes JPEGs and runs the network on a GPU.
+
+The workers then only draw and write. Whatever this stage leaves undone they do on the CPU, so a
+damaged file fails there, alone and with the usual message.
+"""
 
 import contextlib
-import queue
-import threading
-import time
 from collections.abc import Iterator
-from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from lesionfast.batch.records import Record
-from lesionfast.batch.work import Job, Segmenting, describe
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Box, Field
+from lesionfast.batch.work import Job
+from lesionfast.errors import ParameterError
 from lesionfast.extras import require
-from lesionfast.files.images import identify, open_encoded
-from lesionfast.methods.auto import Auto, full_size
-from lesionfast.methods.base import Appraisal, Finding, Flag
+from lesionfast.files import storage
+from lesionfast.files.images import identify
+from lesionfast.methods.auto import Sighting
+from lesionfast.methods.base import Method
 from lesionfast.methods.glance import appraisal
-from lesionfast.segmentation import conclude
-from lesionfast.tensors.segmentation import find, turned
+from lesionfast.tensors.finding import find, on_tensors, turned
 
-IN_FLIGHT = 128
-#: A batch's decoded pixels take at most this share of the memory that is free at the start.
-_MEMORY_SHARE = 0.1
+_MOST_FILES = 128
+#: The share of the free memory that one batch's pixels may take. Two are there at a time.
+_MEMORY_SHARE = 0.15
 
-
-class _Request(NamedTuple):
-    data: bytes
-    pixels: int
-    #: None if the GPU cannot do it.
-    answer: Future[tuple[Field, Box, Appraisal, bool] | None]
+#: Jobs, each with its file if that suits the GPU's decoder.
+_Batch = list[tuple[Job, Tensor | None]]
 
 
-class Batcher:
-    def __init__(self, method: Auto, device: torch.device) -> None:
-        self._method, self._device = method, device
-        self._decode = require("torchvision.io", "gpu").decode_jpeg
-        self._most_pixels = _MEMORY_SHARE * torch.cuda.mem_get_info(device)[0] / 3
-        self._requests = queue.SimpleQueue[_Request | None]()
-
-    @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
-        (thread := threading.Thread(target=self._serve, daemon=True)).start()
+class GpuStage:
+    def __init__(self, method: Method, device: str) -> None:
+        self._method = on_tensors(method)
         try:
-            yield
-        finally:
-            self._requests.put(None)
-            thread.join()
+            self._device = torch.device(device)
+            self._most_pixels = _MEMORY_SHARE * torch.cuda.mem_get_info(self._device)[0] / 3
+        except (RuntimeError, AssertionError, ValueError) as error:
+            raise ParameterError(f"cannot use the device {device!r}: {error}") from error
+        self._decode_jpeg = require("torchvision.io", "gpu").decode_jpeg
 
-    def find(self, data: bytes, photo: Photo) -> Finding | None:
-        self._requests.put(request := _Request(data, photo.shape[0] * photo.shape[1], Future()))
-        if (answer := request.answer.result()) is None:
-            return None
-        field, window, judged, is_blank = answer
-        return Finding(
-            full_size(field, window, photo.shape), (Flag.BLANK,) * is_blank, appraisal=judged
-        )
+    def __call__(self, jobs: list[Job]) -> Iterator[Job]:
+        """Reading, decoding and the network each work on another batch."""
+        for done, images in _ahead(map(self._decode, _ahead(self._read(jobs)))):
+            decoded = [image for image in images if image is not None]
+            sightings = iter(self._sight(decoded))
+            for job, image in zip(done, images, strict=True):
+                yield job if image is None else job._replace(sighting=next(sightings, None))
 
-    def _serve(self) -> None:
-        while first := self._requests.get():
-            batch = [first]
-            while (
-                not self._requests.empty()
-                and sum(each.pixels for each in batch) < self._most_pixels
-            ):
-                batch.append(self._requests.get() or first)
-            self._answer(batch)
+    def _read(self, jobs: list[Job]) -> Iterator[_Batch]:
+        batch, total = _Batch(), 0
+        for job in jobs:
+            file, pixels = _jpeg(job.photo.source)
+            if batch and (len(batch) == _MOST_FILES or total + pixels > self._most_pixels):
+                yield batch
+                batch, total = [], 0
+            batch.append((job, file))
+            total += pixels
+        yield batch
 
-    def _answer(self, batch: list[_Request]) -> None:
+    def _decode(self, batch: _Batch) -> tuple[list[Job], list[Tensor | None]]:
+        images = iter(self._decoded([file for _, file in batch if file is not None]))
+        return [job for job, _ in batch], [
+            None if file is None else next(images) for _, file in batch
+        ]
+
+    def _decoded(self, files: list[Tensor]) -> list[Tensor | None]:
+        """One file can fail a whole batch, so that is halved until the file is alone."""
         try:
-            files = [torch.frombuffer(bytearray(each.data), dtype=torch.uint8) for each in batch]
-            images: list[Tensor] = self._decode(files, "RGB", self._device)
+            return list(self._decode_jpeg(files, "RGB", self._device)) if files else []
+        except RuntimeError:
+            half = len(files) // 2
+            return self._decoded(files[:half]) + self._decoded(files[half:]) if half else [None]
+
+    def _sight(self, images: list[Tensor]) -> list[Sighting]:
+        if not images:
+            return []
+        try:
             looks, windows = find(images, self._method)
-            figures = zip(*(each.tolist() for each in (windows, *looks[2:])), strict=True)
-            answers = [
-                (turned(field, image).numpy(), tuple(window), appraisal(*judged), is_blank)
-                for image, field, (window, *judged, is_blank) in zip(
-                    images, looks.fields.cpu(), figures, strict=True
-                )
-            ]
-        except Exception:  # A damaged file, or too little memory: halve it, down to single files.
-            if len(batch) == 1:
-                return batch[0].answer.set_result(None)
-            self._answer(batch[: len(batch) // 2])
-            return self._answer(batch[len(batch) // 2 :])
-        for request, answer in zip(batch, answers, strict=True):
-            request.answer.set_result(answer)
-        return None
+        except torch.OutOfMemoryError:  # Another program has taken it since.
+            return []
+        figures = zip(*(each.tolist() for each in (windows, *looks[2:])), strict=True)
+        return [
+            Sighting(turned(field, image).numpy(), tuple(window), appraisal(*judged), is_blank)
+            for image, field, (window, *judged, is_blank) in zip(
+                images, looks.fields.cpu(), figures, strict=True
+            )
+        ]
 
 
-@dataclass(frozen=True)
-class SegmentingOnGpu(Segmenting):
-    batcher: Batcher
+def _jpeg(source: str) -> tuple[Tensor | None, int]:
+    """The bytes and the number of pixels of a plain, whole JPEG. nvJPEG accepts truncated ones."""
+    with contextlib.suppress(Exception):
+        if source.lower().endswith((".jpg", ".jpeg")) and (data := storage.read(source)).endswith(
+            b"\xff\xd9"
+        ):
+            image = identify(data)
+            if (image.format, image.mode) == ("JPEG", "RGB") and not image.info.get("progressive"):
+                return torch.frombuffer(
+                    bytearray(data), dtype=torch.uint8
+                ), image.width * image.height
+    return None, 0
 
-    def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
-        began, photo = time.perf_counter(), open_encoded(data, job.photo.source)
-        if not (_suits_the_decoder(data) and (finding := self.batcher.find(data, photo))):
-            return super().compute(job, data)
-        result = conclude(photo, finding)
-        return describe(job.photo, result, time.perf_counter() - began), self.encode(
-            photo, result.outline
-        )
 
-
-def _suits_the_decoder(data: bytes) -> bool:
-    """nvJPEG would fill in a truncated file without a word."""
-    if not (data.startswith(b"\xff\xd8\xff") and data.endswith(b"\xff\xd9")):
-        return False
-    image = identify(data)
-    return image.mode == "RGB" and not image.info.get("progressive")
+def _ahead(items: Iterator[Any]) -> Iterator[Any]:
+    """Make each next item on a thread while this one is used."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item

@@ -29,7 +29,7 @@ class Looks(NamedTuple):
 
 
 def look(levels: Tensor, method: Auto, weights: Weights, meant: Tensor | None = None) -> Looks:
-    """`levels` is (n, 3, height, width) whole numbers. `meant` marks the piece to prefer."""
+    """`levels` is (n, 3, height, width) whole numbers. The boxes `meant` mark pieces to prefer."""
     network, calibration = _on_device(weights, levels.device)
     flat = levels.flatten(2)
     skin = flat.kthvalue(int(SKIN_SHARE * flat.shape[2]) + 1).values
@@ -47,17 +47,17 @@ def look(levels: Tensor, method: Auto, weights: Weights, meant: Tensor | None = 
     logits = torch.stack([output.flip(each) for output, each in zip(outputs, axes, strict=True)])
     probability = logits.sigmoid().mean(0) * ~is_blank[:, None, None]
 
-    labels = pieces.label(likely := probability > method.threshold, diagonals=True)
-    sizes = pieces.sizes(labels, likely)
-    merits = sizes if meant is None else pieces.sizes(labels, meant) * flat.shape[2] + sizes
-    regions = pieces.filled(likely & (labels == merits.argmax(1)[:, None, None]))
+    likely = pieces.Pieces(probability > method.threshold, diagonals=True)
+    sizes = likely.sizes()
+    is_chosen = likely.best(sizes if meant is None else likely.sizes(meant) * flat.shape[2] + sizes)
+    regions = pieces.filled(likely.masks(is_chosen))
+    first, second = likely.highest(sizes), likely.highest(sizes * ~is_chosen)
 
     grown, side = regions.to(narrow.dtype), 2 * glance.RING + 1
     for window, margin in (((side, 1), (glance.RING, 0)), ((1, side), (0, glance.RING))):
         grown = functional.max_pool2d(grown, window, 1, margin)
     ring = grown.float() - (masks := regions.float())
     cues = glance.cues(inputs, logits, probability, masks, ring, torch)
-    first, second = sizes.topk(2).values.T
     return Looks(
         regions,
         method.field(probability, regions, torch),

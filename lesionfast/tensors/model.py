@@ -1,7 +1,7 @@
 """The network of `blocks.unet` as a PyTorch module."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -46,8 +46,8 @@ class UNet(nn.Module):
         """Ready for inference alone, with each normalisation folded into its convolution."""
         self.eval().requires_grad_(False)
         for layer in LAYERS[:-1]:
-            fused = fusion.fuse_conv_bn_eval(*self.get_submodule(layer.name).children())  # type: ignore[type-var]
-            self.add_module(layer.name, fused)
+            block: Any = self.get_submodule(layer.name)
+            self.add_module(layer.name, fusion.fuse_conv_bn_eval(block.conv, block.norm))
         return self
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:

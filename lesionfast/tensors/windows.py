@@ -1,8 +1,9 @@
 """Resampling a window of each image, as two products with matrices.
 
-A window is top, left, bottom and right. One window may serve a whole batch.
+Windows are (n, 4) top, left, bottom and right, or None for whole images.
 """
 
+import functools
 from collections.abc import Callable
 
 import torch
@@ -10,48 +11,67 @@ from torch import Tensor
 
 from lesionfast.blocks.types import Shape
 
-#: From the samples' starts, their width and the pixels' indices, to (n, samples, pixels) weights.
-Filter = Callable[[Tensor, Tensor, Tensor], Tensor]
+#: From the windows' (n, 1, 1) ends, the (count, 1) samples and the pixels, to their weights.
+Filter = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 
 def working_type(device: torch.device) -> torch.dtype:
     return torch.float16 if device.type == "cuda" else torch.float32
 
 
-def area(starts: Tensor, width: Tensor, pixels: Tensor) -> Tensor:
-    return (torch.minimum(starts + width, pixels + 1) - torch.maximum(starts, pixels)).clamp_(min=0)
+def area(first: Tensor, last: Tensor, samples: Tensor, pixels: Tensor) -> Tensor:
+    starts = first + samples * (width := (last - first) / len(samples))
+    return ((starts + width).minimum(pixels + 1) - starts.maximum(pixels)).clamp_(min=0) / width
 
 
-def tent(starts: Tensor, width: Tensor, pixels: Tensor) -> Tensor:
+def tent(first: Tensor, last: Tensor, samples: Tensor, pixels: Tensor) -> Tensor:
     """Bilinear, and as wide as a sample where it shrinks."""
-    return (1 - (starts + width / 2 - 0.5 - pixels).abs() / width.clamp(min=1)).clamp_(min=0)
+    centres = first + (samples + 0.5) * (width := (last - first) / len(samples)) - 0.5
+    weights = (1 - (centres - pixels).abs_() / width.clamp(min=1)).clamp_(min=0)
+    return weights / weights.sum(2, keepdim=True)
 
 
-def resample(images: Tensor, windows: Tensor, shape: Shape, weigh: Filter) -> Tensor:
-    """(n, channels, *shape) floats, in the images' units."""
-    kind, matrices = working_type(images.device), []
-    for axis, count in enumerate(shape):
-        first, last = windows[:, axis, None, None], windows[:, axis + 2, None, None]
-        width, steps = (last - first) / count, torch.arange(count, device=images.device)[:, None]
-        pixels = torch.arange(images.shape[2 + axis], device=images.device)
-        weights = weigh(first + steps * width, width, pixels)
-        matrices.append((weights / weights.sum(2, keepdim=True)).to(kind))
-    count, channels, height, length = images.shape
-    narrow = images.to(kind, memory_format=torch.contiguous_format).reshape(
-        count, channels * height, length
+def _stretch(first: Tensor, last: Tensor, samples: Tensor, pixels: Tensor) -> Tensor:
+    """The other way: bilinear from the samples to the pixels, and nothing outside the window."""
+    places = ((pixels + 0.5 - first) * len(samples) / (last - first) - 0.5).clamp(
+        0, len(samples) - 1
     )
-    narrow = narrow @ matrices[1].squeeze(0).mT
-    return (matrices[0][:, None] @ narrow.view(count, channels, height, shape[1])).float()
+    places = places.where((first <= pixels) & (pixels < last), -1)
+    return (1 - (places - samples).abs_()).clamp_(min=0)
 
 
-def positive(fields: Tensor, windows: Tensor, shape: Shape) -> Tensor:
-    """(n, *shape): where each field, stretched bilinearly over its window, is above zero."""
-    kind, matrices = working_type(fields.device), []
-    for axis, size in enumerate(shape):
-        first, last = windows[:, axis, None, None], windows[:, axis + 2, None, None]
-        count, pixels = fields.shape[1 + axis], torch.arange(size, device=fields.device)[:, None]
-        places = ((pixels + 0.5 - first) * count / (last - first) - 0.5).clamp(0, count - 1)
-        places = torch.where((first <= pixels) & (pixels < last), places, -1)
-        weights = (1 - (places - torch.arange(count, device=fields.device)).abs_()).clamp_(min=0)
-        matrices.append(weights.to(kind).squeeze(0))
-    return matrices[0] @ fields.to(kind) @ matrices[1].mT > 0
+def resample(images: Tensor, windows: Tensor | None, shape: Shape, weigh: Filter) -> Tensor:
+    """(n, channels, *shape) floats, in the images' units."""
+    count, channels, height, width = images.shape
+    down, across = _matrices(windows, shape, (height, width), weigh, images.device)
+    rows = images.to(down.dtype, memory_format=torch.contiguous_format).reshape(count, -1, width)
+    return down[:, None] @ (rows @ across.squeeze(0).mT).view(count, channels, height, shape[1])
+
+
+def draw_positive(fields: Tensor, windows: Tensor, masks: Tensor) -> None:
+    """Set the masks where each field, stretched over its window, is above zero."""
+    shapes = (fields.shape[1], fields.shape[2]), (masks.shape[1], masks.shape[2])
+    down, across = _matrices(windows, *shapes, _stretch, fields.device)
+    torch.gt(down.mT @ fields.to(down.dtype) @ across, 0, out=masks)
+
+
+def _matrices(
+    windows: Tensor | None, samples: Shape, pixels: Shape, weigh: Filter, device: torch.device
+) -> list[Tensor]:
+    if windows is None:
+        return _whole(samples, pixels, weigh, device)
+    ends, steps = (
+        windows.float()[..., None, None],
+        functools.partial(torch.arange, dtype=torch.float32, device=device),
+    )
+    return [
+        weigh(
+            ends[:, axis], ends[:, axis + 2], steps(samples[axis])[:, None], steps(pixels[axis])
+        ).to(working_type(device))
+        for axis in range(2)
+    ]
+
+
+@functools.lru_cache(maxsize=64)
+def _whole(samples: Shape, pixels: Shape, weigh: Filter, device: torch.device) -> list[Tensor]:
+    return _matrices(torch.tensor([[0, 0, *pixels]], device=device), samples, pixels, weigh, device)
