@@ -144,7 +144,7 @@ def test_files_of_every_kind_on_a_gpu(tmp_path):
     ):
         assert [cpu[each] for each in ("error", "flags", "orientation")] == [
             gpu[each] for each in ("error", "flags", "orientation")
-        ]
+        ], cpu["image"]
         if int(cpu["area"] or 0):
             masks = (
                 np.asarray(Image.open(tmp_path / each / cpu["mask"])) != 0

@@ -1,46 +1,125 @@
-"""Where the work on images runs."""
+"""Where a run's work is done: on threads, on processes, or on the caller's executor."""
 
 import contextlib
-import multiprocessing
+import itertools
 import os
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any, NamedTuple
 
-#: Threads beyond this many mostly wait for the interpreter's lock, and slow the others down.
-MOST_USEFUL_THREADS = 4
+from lesionfast.batch.pool import MOST_USEFUL_THREADS, count_workers, spread
+from lesionfast.batch.records import Record
+from lesionfast.batch.work import Job, Segmenting, Work, failure
+from lesionfast.errors import FolderError
+from lesionfast.files import storage
+
+#: Processes take about a second to start, which they repay the sooner the more there are.
 _REPAYING_IMAGES = 1500
+_JOBS_PER_MESSAGE = 4
 
 
-def processes_pay(images: int, workers: int) -> bool:
-    """Each takes about a second to start, which it repays the sooner the more there are."""
-    return (
-        images * (workers - 1) >= _REPAYING_IMAGES and not multiprocessing.current_process().daemon
-    )
+class _Crew(NamedTuple):
+    executor: Executor
+    workers: int
+    jobs_per_call: int = 1
+    #: Held while computing, so that further threads only read and write.
+    cpu: AbstractContextManager[Any] | None = None
 
 
-@contextlib.contextmanager
-def processes(workers: int) -> Iterator[Executor]:
+def execute(
+    work: Work,
+    jobs: list[Job],
+    stage: Callable[[list[Job]], Iterator[Job]],
+    workers: int | None,
+    executor: Any,
+) -> Iterator[Record]:
+    """The jobs' records, as they finish."""
+    if not jobs:
+        return
+    with contextlib.ExitStack() as stack:
+        crew, waiting = _hire(work, jobs, workers, executor, stack), stage(jobs)
+        calls = iter(lambda: list(itertools.islice(waiting, crew.jobs_per_call)), [])
+        futures = spread(
+            partial(_each, work, crew.cpu), calls, crew.executor, crew.workers, in_order=False
+        )
+        for done, future in stack.enter_context(contextlib.closing(futures)):
+            try:
+                yield from future.result()
+            except (BrokenExecutor, CancelledError) as error:
+                raise FolderError(
+                    f"the workers were lost ({error!r}); run again to go on"
+                ) from error
+            except OSError:
+                raise
+            except Exception as error:  # Dask gives up on an image that keeps killing its workers.
+                yield from (failure(job.photo, error) for job in done)
+
+
+def read_ahead(jobs: list[Job]) -> Iterator[Job]:
+    """Jobs are handed out a few ahead, which gives the disk time to fetch each one."""
+    for job in jobs:
+        storage.read_ahead(job.photo.source)
+        yield job
+
+
+def _each(work: Work, cpu: AbstractContextManager[Any] | None, jobs: list[Job]) -> list[Record]:
+    return [work(job, cpu) for job in jobs]
+
+
+def _hire(
+    work: Work, jobs: list[Job], wanted: int | None, given: Any, stack: contextlib.ExitStack
+) -> _Crew:
+    if isinstance(given, Executor):
+        return _Crew(given, count_workers(wanted))
+    if client := given:
+        return _Crew(
+            client.get_executor(pure=False), wanted or max(sum(client.nthreads().values()), 16)
+        )
+    workers = 1 if len(jobs) == 1 else count_workers(wanted)  # Counting takes longer than an image.
+    # Remote storage keeps even threads waiting, and may live in this process's memory.
+    is_local = not any(map(storage.is_url, (work.folder.root, jobs[0].photo.source)))
+    pays = isinstance(work, Segmenting) and len(jobs) * (workers - 1) >= _REPAYING_IMAGES
+    if is_local and pays and (pool := _processes(workers)):
+        return _Crew(stack.enter_context(pool), workers, _JOBS_PER_MESSAGE)
+    cpu = threading.Semaphore(wanted or min(workers, MOST_USEFUL_THREADS))
+    return _Crew(stack.enter_context(ThreadPoolExecutor(2 * workers)), workers, 1, cpu)
+
+
+def _processes(workers: int) -> Executor | None:
     """Loky's do not run the caller's script again, as the standard library's would."""
+    import multiprocessing
+
     from joblib.externals import loky
 
+    if multiprocessing.current_process().daemon:
+        return None
     one_thread = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-    with loky.ProcessPoolExecutor(
-        workers, initializer=_follow, initargs=[os.getpid()], env=one_thread
-    ) as pool:
-        yield pool
+    try:
+        pool: Executor = loky.ProcessPoolExecutor(
+            workers, initializer=_follow, initargs=[os.getpid()], env=one_thread
+        )
+    except (OSError, NotImplementedError):  # Some containers have no semaphores.
+        return None
+    return pool
 
 
 def _follow(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+    """A worker leaves Ctrl-C and all talk to its parent, and does not outlive it."""
+    import logging
     import signal
+    import warnings
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(0.1)
+            time.sleep(0.05)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logging.getLogger("lesionfast").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module="PIL")
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()

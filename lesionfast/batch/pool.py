@@ -13,6 +13,8 @@ _Job = TypeVar("_Job")
 _Outcome = TypeVar("_Outcome")
 
 _JOBS_PER_WORKER = 4
+#: Threads beyond this many mostly wait for the interpreter's lock, and slow the others down.
+MOST_USEFUL_THREADS = 4
 
 
 def count_workers(workers: int | None) -> int:
@@ -61,4 +63,7 @@ def map_in_order(
         ):
             yield from (future.result() for _, future in futures)
 
-    return map(work, jobs) if (count := count_workers(workers)) == 1 else on_threads(count)
+    count = (
+        min(count_workers(None), MOST_USEFUL_THREADS) if workers is None else count_workers(workers)
+    )
+    return map(work, jobs) if count == 1 else on_threads(count)

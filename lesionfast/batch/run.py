@@ -1,27 +1,22 @@
 """Segmenting files into an output folder, doing only what is missing, failed or changed."""
 
-import contextlib
 import importlib
 import os
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
-from lesionfast.batch.executors import MOST_USEFUL_THREADS, processes, processes_pay
+from lesionfast.batch.executors import execute, read_ahead
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.inputs import Input, Inputs
 from lesionfast.batch.journal import appending
 from lesionfast.batch.naming import plan
-from lesionfast.batch.pool import count_workers, spread
+from lesionfast.batch.pool import count_workers
 from lesionfast.batch.records import Record
 from lesionfast.batch.reviews import Reviews
-from lesionfast.batch.work import Job, Segmenting, Work, failure
+from lesionfast.batch.work import Job, Segmenting, Work
 from lesionfast.blocks.checks import check_range
-from lesionfast.errors import FolderError
 from lesionfast.files import storage
 from lesionfast.files.crops import MARGIN
 from lesionfast.methods.base import Method
@@ -81,7 +76,7 @@ def segment_files(
         count_workers(workers)
     check_range("crop_margin", crop_margin, 0, 100)
     folder, chosen, finder = RunFolder(storage.absolute(output)), resolve(method), Inputs(column)
-    settings, stage = chosen.identity(), _unstaged
+    settings, stage = chosen.identity(), read_ahead
     if device != "cpu":
         stage = importlib.import_module("lesionfast.tensors.files").GpuStage(chosen, device)
     photos = finder.find([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
@@ -142,58 +137,12 @@ class Run:
                 if (now := reviews.applied(moved) if is_reviewed else moved) is not before:
                     append(now)
             summary.to_do = len(jobs)
-            for record in self._execute(jobs):
+            for record in execute(self.work, jobs, self.stage, self.workers, self.executor):
                 append(reviews.applied(_supersede(records.get(record.image), record, folder)))
                 summary.failed += record.status == "failed"
                 summary.segmented += record.status == "ok"
                 summary.flagged += bool(record.flags)
                 self.on_record(record, summary)
-
-    def _execute(self, jobs: list[Job]) -> Iterator[Record]:
-        if not jobs:
-            return
-        with contextlib.ExitStack() as stack:
-            task, executor, workers = self._hire(jobs, stack)
-            futures = spread(task, self.stage(jobs), executor, workers, in_order=False)
-            for job, future in stack.enter_context(contextlib.closing(futures)):
-                try:
-                    yield future.result()
-                except (BrokenExecutor, CancelledError) as error:
-                    raise FolderError(
-                        f"the workers were lost ({error!r}); run again to go on"
-                    ) from error
-                except OSError:
-                    raise
-                except Exception as error:  # Dask gives up on an image that keeps killing workers.
-                    yield failure(job.photo, error)
-
-    def _hire(
-        self, jobs: list[Job], stack: contextlib.ExitStack
-    ) -> tuple[Callable[[Job], Record], Executor, int]:
-        """What to call, where, and how many calls run at once."""
-        if isinstance(self.executor, Executor):
-            return self.work, self.executor, count_workers(self.workers)
-        if client := self.executor:
-            return (
-                self.work,
-                client.get_executor(pure=False),
-                self.workers or max(sum(client.nthreads().values()), 16),
-            )
-        workers = 1 if len(jobs) == 1 else count_workers(self.workers)  # Counting takes a while.
-        # Remote storage is slower than any of this, and may live in this process's memory.
-        is_local = not any(map(storage.is_url, (self.work.folder.root, jobs[0].photo.source)))
-        if is_local and isinstance(self.work, Segmenting) and processes_pay(len(jobs), workers):
-            return self.work, stack.enter_context(processes(workers)), workers
-        computing = self.workers or min(workers, MOST_USEFUL_THREADS)
-        task = partial(self.work, cpu=threading.Semaphore(computing))
-        return task, stack.enter_context(ThreadPoolExecutor(2 * workers)), workers
-
-
-def _unstaged(jobs: list[Job]) -> Iterator[Job]:
-    """Jobs are handed out a few ahead, which gives the disk time to fetch each one."""
-    for job in jobs:
-        storage.read_ahead(job.photo.source)
-        yield job
 
 
 def _supersede(before: Record | None, record: Record, folder: RunFolder) -> Record:

@@ -33,7 +33,7 @@ def segment_many(
     """Segment images on several threads, and yield an item for each, in order.
 
     `images` may be endless: only a few per worker are taken ahead. An image that fails gives an
-    item with its error, and the rest go on. `workers` defaults to the usable CPUs.
+    item with its error, and the rest go on. `workers` defaults to the usable CPUs, at most 4.
     """
     shape: Any = getattr(images, "shape", ())
     if (

@@ -22,9 +22,9 @@ from lesionfast.methods.base import Method
 from lesionfast.methods.glance import appraisal
 from lesionfast.tensors.finding import find, on_tensors, turned
 
-_MOST_FILES = 128
+_MOST_FILES = 256
 #: The share of the free memory that one batch's pixels may take. Two are there at a time.
-_MEMORY_SHARE = 0.15
+_MEMORY_SHARE = 0.1
 
 #: Jobs, each with its file if that suits the GPU's decoder.
 _Batch = list[tuple[Job, Tensor | None]]
@@ -38,15 +38,21 @@ class GpuStage:
             self._most_pixels = _MEMORY_SHARE * torch.cuda.mem_get_info(self._device)[0] / 3
         except (RuntimeError, AssertionError, ValueError) as error:
             raise ParameterError(f"cannot use the device {device!r}: {error}") from error
+        # On one stream, memory that the network has freed but still uses could go to the decoder.
+        self._stream = torch.cuda.Stream(self._device)
         self._decode_jpeg = require("torchvision.io", "gpu").decode_jpeg
 
     def __call__(self, jobs: list[Job]) -> Iterator[Job]:
         """Reading, decoding and the network each work on another batch."""
         for done, images in _ahead(map(self._decode, _ahead(self._read(jobs)))):
-            decoded = [image for image in images if image is not None]
-            sightings = iter(self._sight(decoded))
-            for job, image in zip(done, images, strict=True):
-                yield job if image is None else job._replace(sighting=next(sightings, None))
+            decoded = {place: image for place, image in enumerate(images) if image is not None}
+            order = sorted(decoded, key=lambda place: decoded[place].shape)  # Alike ones batch.
+            sightings = dict(
+                zip(order, self._sight([decoded[each] for each in order]), strict=False)
+            )
+            yield from (
+                job._replace(sighting=sightings.get(place)) for place, job in enumerate(done)
+            )
 
     def _read(self, jobs: list[Job]) -> Iterator[_Batch]:
         batch, total = _Batch(), 0
@@ -60,7 +66,9 @@ class GpuStage:
         yield batch
 
     def _decode(self, batch: _Batch) -> tuple[list[Job], list[Tensor | None]]:
-        images = iter(self._decoded([file for _, file in batch if file is not None]))
+        with torch.cuda.stream(self._stream):
+            images = iter(self._decoded([file for _, file in batch if file is not None]))
+        self._stream.synchronize()
         return [job for job, _ in batch], [
             None if file is None else next(images) for _, file in batch
         ]
@@ -90,16 +98,20 @@ class GpuStage:
 
 
 def _jpeg(source: str) -> tuple[Tensor | None, int]:
-    """The bytes and the number of pixels of a plain, whole JPEG. nvJPEG accepts truncated ones."""
+    """The bytes and the number of pixels of a plain, whole JPEG.
+
+    nvJPEG accepts a truncated file, and misreads colours that are not stored as YCbCr.
+    """
     with contextlib.suppress(Exception):
-        if source.lower().endswith((".jpg", ".jpeg")) and (data := storage.read(source)).endswith(
-            b"\xff\xd9"
+        data = storage.read(source) if source.lower().endswith((".jpg", ".jpeg")) else b""
+        image: Any = identify(data)
+        is_plain = image.info.get("adobe_transform", 1) == 1 and not image.info.get("progressive")
+        if (
+            is_plain
+            and [each[0] for each in image.layer] == [1, 2, 3]
+            and data.endswith(b"\xff\xd9")
         ):
-            image = identify(data)
-            if (image.format, image.mode) == ("JPEG", "RGB") and not image.info.get("progressive"):
-                return torch.frombuffer(
-                    bytearray(data), dtype=torch.uint8
-                ), image.width * image.height
+            return torch.frombuffer(bytearray(data), dtype=torch.uint8), image.width * image.height
     return None, 0
 
 

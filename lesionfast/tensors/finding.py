@@ -1,5 +1,6 @@
 """`Auto.find` for a batch: a look at each whole image, and a closer one at small lesions."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import torch
@@ -29,10 +30,19 @@ def on_tensors(method: str | Method | None) -> Auto:
 def groups(images: Images) -> Iterator[tuple[Tensor, slice]]:
     """Batches of one size and of bounded memory, each with its place among the images."""
     if not isinstance(images, Tensor):
-        return ((image[None], slice(place, place + 1)) for place, image in enumerate(images))
-    step = max(_MOST_PIXELS // (images.shape[2] * images.shape[3]), 1)
-    places = (slice(first, first + step) for first in range(0, len(images), step))
-    return ((images[rows], rows) for rows in places)
+        alike = [
+            (shape, len(list(same)))
+            for shape, same in itertools.groupby(each.shape for each in images)
+        ]
+    else:
+        alike = [(images.shape[1:], len(images))]
+    start = 0
+    for (_, height, width), count in alike:
+        step, stop = max(_MOST_PIXELS // (height * width), 1), start + count
+        for first in range(start, stop, step):
+            group = images[rows := slice(first, min(first + step, stop))]
+            yield group if isinstance(group, Tensor) else torch.stack(list(group)), rows
+        start = stop
 
 
 def whole_windows(images: Images) -> Tensor:

@@ -31,8 +31,8 @@ class Looks(NamedTuple):
 def look(levels: Tensor, method: Auto, weights: Weights, meant: Tensor | None = None) -> Looks:
     """`levels` is (n, 3, height, width) whole numbers. The boxes `meant` mark pieces to prefer."""
     network, calibration = _on_device(weights, levels.device)
-    flat = levels.flatten(2)
-    skin = flat.kthvalue(int(SKIN_SHARE * flat.shape[2]) + 1).values
+    flat = levels.flatten(2).to(working_type(levels.device))
+    skin = flat.kthvalue(int(SKIN_SHARE * flat.shape[2]) + 1).values.float()
     inputs = density(levels, skin[..., None, None], torch)
     is_blank = ~inputs.flatten(1).any(1)
     axes = [

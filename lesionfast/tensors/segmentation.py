@@ -16,7 +16,7 @@ from lesionfast.tensors import pieces, windows
 from lesionfast.tensors.finding import Images, find, groups, on_tensors, turned, whole_windows
 
 #: How much is worked on at once, which bounds the memory beside the images and their masks.
-_MOST_IMAGES = 1024
+_MOST_IMAGES = 2048
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,20 +65,20 @@ def segment_tensors(images: Images, method: str | Method | None = None) -> Tenso
     """
     chosen, boxes, confidences = on_tensors(method), [], []
     _check(images)
+    masks: Any = []
     if isinstance(images, Tensor):
-        masks: Tensor | list[Tensor] = torch.empty_like(
-            images[:, 0], dtype=torch.bool, memory_format=torch.contiguous_format
-        )
-    else:
-        masks = [image.new_empty(image.shape[1:], dtype=torch.bool) for image in images]
+        masks = images.new_empty((len(images), *images.shape[2:]), dtype=torch.bool)
     with torch.no_grad(), torch.autocast(images[0].device.type, enabled=False):
         for first in range(0, len(images), _MOST_IMAGES):
-            part, drawn = (each[first : first + _MOST_IMAGES] for each in (images, masks))
-            looks, covered = find(part, chosen)
+            looks, covered = find(part := images[first : first + _MOST_IMAGES], chosen)
             for group, rows in groups(part):
-                target = drawn[rows] if isinstance(drawn, Tensor) else drawn[rows.start][None]
-                windows.draw_positive(turned(looks.fields[rows], group), covered[rows], target)
-                boxes.append(pieces.boxes(target))
+                if isinstance(masks, Tensor):
+                    drawn = masks[first:][rows]
+                else:
+                    drawn = group.new_empty((len(group), *group.shape[2:]), dtype=torch.bool)
+                    masks += drawn.unbind()
+                windows.draw_positive(turned(looks.fields[rows], group), covered[rows], drawn)
+                boxes.append(pieces.boxes(drawn))
             confidences.append(looks.confidences)
     return TensorResult(images, masks, torch.cat(boxes), torch.cat(confidences))
 

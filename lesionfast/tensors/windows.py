@@ -51,8 +51,15 @@ def resample(images: Tensor, windows: Tensor | None, shape: Shape, weigh: Filter
 def draw_positive(fields: Tensor, windows: Tensor, masks: Tensor) -> None:
     """Set the masks where each field, stretched over its window, is above zero."""
     shapes = (fields.shape[1], fields.shape[2]), (masks.shape[1], masks.shape[2])
-    down, across = _matrices(windows, *shapes, _stretch, fields.device)
-    torch.gt(down.mT @ fields.to(down.dtype) @ across, 0, out=masks)
+    fields = fields.to(working_type(fields.device))
+    partial = (
+        (windows[:, 2:] - windows[:, :2] != windows.new_tensor(shapes[1])).any(1).nonzero()[:, 0]
+    )
+    down, across = _matrices(None, *shapes, _stretch, fields.device)
+    torch.gt(down.mT @ fields @ across[0], 0, out=masks)
+    if len(partial):  # Only these need matrices of their own.
+        down, across = _matrices(windows[partial], *shapes, _stretch, fields.device)
+        masks[partial] = down.mT @ fields[partial] @ across > 0
 
 
 def _matrices(
