@@ -1,6 +1,6 @@
 """Optional dependencies."""
 
-import importlib
+import importlib.util
 from typing import Any
 
 from lesionfast.errors import MissingExtraError
@@ -11,7 +11,15 @@ def require(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        command = f"pip install '.[{extra}]'"
-        raise MissingExtraError(
-            f"this needs {module}; in lesionfast's folder, run: {command}"
-        ) from error
+        raise MissingExtraError(advice(module, extra)) from error
+
+
+def advice(module: str, extra: str | None = None) -> str:
+    if importlib.util.find_spec("numba") is None:
+        if extra in ("snake", "lists"):
+            return (
+                f"this needs {module}; install the frozen wheel with its extra: 'FILE.whl[{extra}]'"
+            )
+        return f"this needs {module}, and an ordinary install of lesionfast, not the frozen wheel"
+    target = f"'.[{extra}]'" if extra not in (None, "snake", "lists") else "."
+    return f"this needs {module}; in lesionfast's folder, run: pip install {target}"

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.types import Mask, Points
-from lesionfast.errors import ParameterError
+from lesionfast.errors import ImageError, ParameterError
 from lesionfast.methods.base import Hints, Method
 from lesionfast.methods.catalogue import resolve
 from lesionfast.segmentation import Result, segment_photo
@@ -54,4 +54,6 @@ class FrameSegmenter:
         return self.method.find(self._photo(frame), Hints()).outline
 
     def _photo(self, frame: ArrayLike) -> Photo:
+        if len(shape := np.shape(frame)) not in (2, 3) or shape[2:] > (4,):
+            raise ImageError(f"a frame is (height, width, channels), not {shape or frame!r}")
         return Photo.from_channels(frame, _ORDERS[self.order])

@@ -17,8 +17,10 @@ from llvmlite import binding
 from lesionfast_kernels import frozen
 from lesionfast_kernels.compiler import OPTIONS, all_kernels
 
-#: How many of `frozen.EXTENSIONS` each of the x86-64 psABI's levels has.
-_LEVELS = {"x86-64-v2": 5, "x86-64-v3": 13, "x86-64-v4": 18}
+_V2 = ["sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"]
+_V3 = [*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"]
+_V4 = [*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"]
+_LEVELS = {"x86-64-v2": _V2, "x86-64-v3": _V3, "x86-64-v4": _V4}
 _ALWAYS = ("64bit", "cmov", "cx8", "fxsr", "mmx", "sse", "sse2", "evex512")
 
 
@@ -34,7 +36,7 @@ def target(processor: str) -> tuple[str, list[str]]:
             each for each, name in frozen.EXTENSIONS.items() if name in here
         ]
     processor = "x86-64-v2" if processor == "portable" else processor
-    return processor, list(frozen.EXTENSIONS)[: _LEVELS[processor]]
+    return processor, _LEVELS[processor]
 
 
 def compile_module(folder: Path, processor: str) -> None:

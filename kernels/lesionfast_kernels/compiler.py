@@ -1,5 +1,6 @@
 """The one place that configures Numba. Numba is imported only when a kernel first runs."""
 
+import errno
 import functools
 import importlib
 import typing
@@ -75,6 +76,10 @@ class Kernel(_Deferred, Generic[_Parameters, _Result]):
 
         from lesionfast_kernels.cache import KernelCache
 
+        if numba.config.DISABLE_JIT:
+            raise OSError(
+                errno.ENOEXEC, "lesionfast's kernels cannot run with NUMBA_DISABLE_JIT set"
+            )
         with global_compiler_lock:  # Threads that arrive together compile once, and load the rest.
             dispatcher = numba.njit(**OPTIONS)(self.function)
             dispatcher._cache = KernelCache(self.name)

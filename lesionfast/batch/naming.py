@@ -7,15 +7,14 @@ from collections import Counter
 
 from lesionfast.batch.inputs import Input
 from lesionfast.batch.journal import Records
-from lesionfast.batch.work import Job
 from lesionfast.errors import FolderError
 from lesionfast.files.names import folded
 
 
 def plan(
     photos: list[Input], records: Records, shard: tuple[int, int], overwrite: bool
-) -> list[Job]:
-    """This shard's jobs. A photograph keeps the name that an earlier run gave it."""
+) -> list[tuple[Input, str]]:
+    """This shard's photographs and stems. Each keeps the name that an earlier run gave it."""
     known = {record.source: record.image for record in records.values()}
     photos = [
         photo
@@ -28,7 +27,11 @@ def plan(
         if photo.source not in known and (before := records.get(photo.image)):
             has_moved = not before.mask or before.matches(photo.stamp)
             if uses[photo.image] > 1 or not (has_moved or overwrite):
-                advice = "" if uses[photo.image] > 1 else ", or pass --overwrite"
+                advice = (
+                    ""
+                    if uses[photo.image] > 1
+                    else ", or pass --overwrite, which keeps corrections"
+                )
                 raise FolderError(
                     f"the output folder has the mask of another {photo.image}, from "
                     f"{before.source}. Choose another output folder{advice}"
@@ -38,7 +41,7 @@ def plan(
         [photo.image for photo in photos] + [image for image in records if image not in uses]
     )
     return [
-        Job(photo, stem)
+        (photo, stem)
         for photo, stem in zip(photos, stems, strict=False)
         if shard[1] == 1 or shard_of(photo.image, shard[1]) == shard[0]
     ]
@@ -58,12 +61,12 @@ def distinct_stems(images: list[str]) -> list[str]:
 
 def shard_of(image: str, count: int) -> int:
     """From 1 to `count`. It depends on the name alone, so new files move no others."""
-    return int(_digest(image), 16) % count + 1
+    return int(digest(image), 16) % count + 1
 
 
 def _with_hash(image: str) -> str:
-    return f"{image}-{_digest(image)}"
+    return f"{image}-{digest(image)}"
 
 
-def _digest(image: str) -> str:
+def digest(image: str) -> str:
     return hashlib.sha256(os.fsencode(image)).hexdigest()[:8]

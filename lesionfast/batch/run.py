@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from lesionfast.batch.corrections import reapply
 from lesionfast.batch.executors import execute, read_ahead
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.inputs import Input, Inputs
@@ -34,6 +35,8 @@ class Summary:
     flagged: int = 0
     failed: int = 0
     already_done: int = 0
+    #: Whose mask is a correction from a review.
+    corrected: int = 0
     #: Files that were not taken for photographs, by reason.
     skipped: Counter[str] = field(default_factory=Counter)
 
@@ -105,42 +108,45 @@ class Run:
     stage: Callable[[list[Job]], Iterator[Job]] = iter
 
     def over(self, photos: list[Input], skipped: Counter[str]) -> Summary:
-        folder, summary, name = (
-            self.work.folder,
-            Summary(skipped=skipped),
-            "{}-of-{}".format(*self.shard),
-        )
-        with folder.claim(self.settings, name, self.overwrite):
+        folder, summary = self.work.folder, Summary(skipped=skipped)
+        shard, reviews = "{}-of-{}".format(*self.shard), Reviews(folder)
+        with folder.claim(self.settings, shard, self.overwrite):
             try:
-                self._catch_up(photos, name, summary)
+                self._catch_up(photos, shard, reviews, summary)
             finally:
                 folder.export("annotation" in self.work.kinds)
         return summary
 
-    def _catch_up(self, photos: list[Input], shard: str, summary: Summary) -> None:
-        folder = self.work.folder
-        records, reviews = folder.records(), Reviews(folder)
+    def _catch_up(
+        self, photos: list[Input], shard: str, reviews: Reviews, summary: Summary
+    ) -> None:
+        folder, records, jobs = self.work.folder, self.work.folder.records(), []
         with appending(folder.journals, shard, records.next_time) as append:
-            jobs = []
-            for job in plan(photos, records, self.shard, self.overwrite):
-                before = None if self.overwrite else records.get(job.photo.image)
+            for photo, stem in plan(photos, records, self.shard, self.overwrite):
+                job = Job(
+                    photo, stem, reviews.candidates(photo.source, photo.stamp and photo.stamp.size)
+                )
+                before = None if self.overwrite else records.get(photo.image)
                 if before is None or not self.work.is_done(job, before):
                     jobs.append(job)
                     continue
-                summary.already_done += 1
-                moved = (
-                    before
-                    if before.source == job.photo.source
-                    else replace(before, source=job.photo.source)
+                has_moved = before.source != photo.source
+                record = reapply(
+                    replace(before, source=photo.source) if has_moved else before, reviews
                 )
-                is_reviewed = moved.revision or reviews.may_concern(moved.image, moved.source)
-                if (now := reviews.applied(moved) if is_reviewed else moved) is not before:
-                    append(now)
+                if record is not before:
+                    append(record)
+                summary.already_done += 1
+                summary.corrected += record.origin == "corrected"
             summary.to_do = len(jobs)
             for record in execute(self.work, jobs, self.stage, self.workers, self.executor):
-                append(reviews.applied(_supersede(records.get(record.image), record, folder)))
+                reviews.keep_up()
+                append(
+                    kept := reapply(_supersede(records.get(record.image), record, folder), reviews)
+                )
                 summary.failed += record.status == "failed"
                 summary.segmented += record.status == "ok"
+                summary.corrected += kept.origin == "corrected"
                 summary.flagged += bool(record.flags)
                 self.on_record(record, summary)
 
@@ -152,7 +158,11 @@ def _supersede(before: Record | None, record: Record, folder: RunFolder) -> Reco
     if before.mask and not record.mask and (not record.stamp or before.matches(record.stamp)):
         return before  # The photograph is out of reach or unchanged, so its outputs still hold.
     left = {name: size for name, size in before.outputs.items() if name not in record.outputs}
-    if record.mask and before.mask == record.mask and before.matches(record.stamp):
+    is_alike = before.revision == record.revision or "corrected" not in (
+        before.origin,
+        record.origin,
+    )
+    if record.mask and before.mask == record.mask and before.matches(record.stamp) and is_alike:
         margin = before.crop_margin if record.crop_margin is None else record.crop_margin
         return replace(record, outputs=left | record.outputs, crop_margin=margin)
     for name in left:

@@ -14,6 +14,7 @@ from lesionfast.blocks.features import Features, Group, grid_shape
 from lesionfast.blocks.inference import Network
 from lesionfast.blocks.types import Field, Planes, Shape
 from lesionfast.blocks.unet import SIDE_UNIT, normalise
+from lesionfast.extras import require
 from lesionfast_kernels import features
 
 MAX_SCALES, MAX_DIRECTIONS = 8, 32
@@ -124,8 +125,7 @@ class _Spectra:
     """The spectra of an image's mirror-padded channels, as far as the finest step needs them."""
 
     def __init__(self, image: ArrayLike, channel_axis: int | None, coarsest: int, finest: int):
-        from scipy import fft
-
+        fft = require("scipy.fft", "snake")
         ((_, planes),) = Features.from_array(image, channel_axis=channel_axis).groups
         self.colours, self.shape = len(planes), (planes.shape[1], planes.shape[2])
         self.margin, unit = max(32, coarsest), 2 * coarsest
@@ -165,8 +165,7 @@ class _Spectra:
         return band
 
     def moduli(self, step: int, per_colour: int, products: Iterable[_Complex]) -> Group:
-        from scipy import fft
-
+        fft = require("scipy.fft", "snake")
         maps = np.empty((self.colours * per_colour, *grid_shape(self.shape, step)), np.float32)
         for output, product in zip(maps, products, strict=True):
             response = fft.ifft2(product, norm="forward", overwrite_x=True)

@@ -9,6 +9,7 @@ import click
 import lesionfast
 from lesionfast.cli import compare, demo, embed, evaluate, review, segment, train, verify
 from lesionfast.errors import LesionfastError
+from lesionfast.extras import advice
 
 
 class _Commands(click.Group):
@@ -18,7 +19,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # Click ends quietly when the reader of a pipe has left.
         except (LesionfastError, OSError, ModuleNotFoundError) as error:
-            click.echo(f"Error: {error}", err=True)
+            cause = advice(str(error.name)) if isinstance(error, ModuleNotFoundError) else error
+            click.echo(f"Error: {cause}", err=True)
             sys.exit(2)
 
 

@@ -1,5 +1,4 @@
 import pkgutil
-import runpy
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,10 +59,9 @@ def command(
     may be repeated. The same command again does only what is new, failed or changed. The exit
     status is 1 if a method failed on an image, or an image could not be scored.
     """
-    axes = {
-        name: [value.strip() for value in values.split(",")]
-        for name, values in options.parse_settings(grid).items()
-    }
+    axes = dict[str, list[str]]()
+    for name, values in (pair for each in grid for pair in options.parse_settings([each]).items()):
+        axes.setdefault(name, []).extend(value.strip() for value in values.split(","))
     with options.progress_bar() as advance:
 
         def report(method: str, record: "Record", summary: "Summary") -> None:
@@ -108,9 +106,9 @@ def _load_folder(name: str) -> Path:
 
 def _load_function(target: str) -> Any:
     file, _, name = target.rpartition(":")
-    sys.path.append(str(Path(file).parent.absolute()))  # As if Python ran it there.
+    sys.path.insert(0, str(Path(file).parent.absolute()))  # As if Python ran it there.
     try:
-        return runpy.run_path(file)[name] if file.endswith(".py") else pkgutil.resolve_name(target)
+        return pkgutil.resolve_name(f"{Path(file).stem}:{name}" if file.endswith(".py") else target)
     except Exception as error:
         raise ParameterError(
             f"cannot load {target} as FILE.py:NAME or MODULE:NAME: {error!r}"

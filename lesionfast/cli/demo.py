@@ -40,6 +40,6 @@ def command(context: click.Context, output: Path) -> None:
         overlays=True,
         overwrite=True,
     )
-    for name, scores in lesionfast.evaluate(output, output / "truth").scores.items():
+    for name, scores in lesionfast.evaluate(output, output / "truth", borders=False).scores.items():
         click.echo(options.printable(f"  {name:<18} Jaccard {scores.jaccard:.2f}"))
     click.echo(f"The overlays are in {output / 'overlays'}")

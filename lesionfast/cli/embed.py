@@ -33,9 +33,12 @@ def warmup() -> None:
     from lesionfast.blocks import machine
 
     count = machine.load_kernels()
-    if not machine.frozen_build() and (state := machine.cache_state())[0] < count:
-        places = " or ".join(map(str, state[2]))
-        raise FolderError(f"cannot write to {places}; set NUMBA_CACHE_DIR")
+    if not machine.frozen_build():
+        cached, _, folders = machine.cache_state()
+        if cached < count:
+            raise FolderError(
+                f"cannot write to {' or '.join(map(str, folders))}; set NUMBA_CACHE_DIR"
+            )
     click.echo(f"All {count} kernels are ready.")
 
 

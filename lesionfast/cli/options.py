@@ -45,7 +45,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, str]:
     for assignment in assignments:
         parameter, equals, value = assignment.partition("=")
         if not equals:
-            raise ParameterError(f"--set takes NAME=VALUE, not {assignment!r}")
+            raise ParameterError(f"write a parameter as NAME=VALUE, not {assignment!r}")
         values[parameter.strip().replace("-", "_")] = value
     return values
 

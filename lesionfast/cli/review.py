@@ -28,7 +28,7 @@ def command(
     from lesionfast.review.server import serving
 
     if not (folder := RunFolder.holding(target)):
-        output = output or f"{target.resolve().stem}-review"
+        output = output or _default_output(target)
         with contextlib.suppress(SystemExit):  # The page names the images that failed.
             context.invoke(segment.command, inputs=(target,), output=output, shard=(1, 1))
         folder = RunFolder(storage.absolute(output))
@@ -40,6 +40,19 @@ def command(
         if browser:
             _open_privately(address, stack)
         server.run()
+
+
+def _default_output(target: Path) -> str:
+    from lesionfast.batch.folder import RunFolder
+    from lesionfast.files import storage
+
+    name, root = f"{target.resolve().stem}-review", storage.absolute(target)
+    sources = (
+        (each.source for each in run.records().values()) if (run := RunFolder.holding(name)) else ()
+    )
+    if not all(f"{source}/".startswith((f"{root}/", f"{root}::")) for source in sources):
+        raise click.UsageError(f"{name} holds the review of other photographs; give -o FOLDER")
+    return name
 
 
 def _open_privately(address: str, stack: contextlib.ExitStack) -> None:

@@ -71,6 +71,8 @@ def command(
         )
     for reason, count in summary.skipped.items():
         click.echo(f"{count} skipped: {reason}")
+    if summary.corrected:
+        click.echo(f"{summary.corrected} masks are corrections from a review")
     click.echo(
         f"{summary.segmented} segmented ({summary.flagged} flagged), {summary.failed} failed, "
         f"{summary.already_done} already done, in {time.perf_counter() - began:.1f} s. "

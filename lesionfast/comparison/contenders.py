@@ -25,6 +25,7 @@ from lesionfast.methods.catalogue import METHOD_NAMES, resolve
 
 #: A name, parameters, a function from an RGB array to a mask, or a folder of masks.
 Entry = str | Method | Callable[[Rgb], ArrayLike] | os.PathLike[str]
+Entries = Entry | Iterable[Entry] | Mapping[str, Entry]
 
 NAMED = {name: resolve(name) for name in METHOD_NAMES} | BASELINES
 DEFAULT_NAMES = tuple(name for name in NAMED if name not in COSTLY)
@@ -46,7 +47,7 @@ class Contender:
 
 
 def line_up(
-    entries: Iterable[Entry] | Mapping[str, Entry] | None,
+    entries: Entries | None,
     grid: Mapping[str, Sequence[Any]],
     images: list[str],
 ) -> list[Contender]:
@@ -74,10 +75,12 @@ def line_up(
     return contenders
 
 
-def _labelled(entries: Iterable[Entry] | Mapping[str, Entry]) -> list[tuple[str, Entry]]:
+def _labelled(entries: Entries) -> list[tuple[str, Entry]]:
     if isinstance(entries, Mapping):
         return [(str(label), entry) for label, entry in entries.items()]
-    listed = [entries] if isinstance(entries, str) else entries
+    listed = (
+        entries if isinstance(entries, Iterable) and not isinstance(entries, str) else [entries]
+    )
     return [(label_of(entry), entry) for entry in listed]
 
 
@@ -90,9 +93,7 @@ def label_of(entry: Entry) -> str:
 
 def _named(name: str) -> Method:
     if name not in NAMED:
-        raise ParameterError(
-            f"unknown method {name!r}; give one of {', '.join(NAMED)}, or a Path of masks"
-        )
+        raise ParameterError(f"unknown method {name!r}; give one of {', '.join(NAMED)}")
     return NAMED[name]
 
 
@@ -106,8 +107,12 @@ def _variants(label: str, method: Method, axes: Mapping[str, Sequence[Any]]) -> 
         point = dict(zip(axes, values, strict=True))
         variant = method.with_settings(point)
         words = [label, *(f"{name}={value}" for name, value in point.items())]
+        is_foreign = not type(method).__module__.startswith("lesionfast.")
         return Contender(
-            " ".join(words), variant.identity(), lambda photo, _: variant.find(photo, Hints())
+            " ".join(words),
+            variant.identity() | ({"name": label} if is_foreign else {}),
+            lambda photo, _: variant.find(photo, Hints()),
+            is_opaque=is_foreign,
         )
 
     _check_count(math.prod(map(len, axes.values())))
@@ -116,10 +121,13 @@ def _variants(label: str, method: Method, axes: Mapping[str, Sequence[Any]]) -> 
 
 def _function(label: str, function: Callable[[Rgb], ArrayLike]) -> Contender:
     def find(photo: Photo, _: str) -> Finding:
-        output = np.asarray(function(photo.rows(0, photo.shape[0]).copy()))
+        try:
+            output = np.asarray(function(photo.rows(0, photo.shape[0]).copy()))
+        except SystemExit as exit:
+            raise ImageError(f"the function exited: {exit}") from exit
         mask = as_mask(output, "the function's mask", photo.shape)
-        if output.dtype.kind == "f" and not np.isin(output, (0, 1, 255)).all():
-            raise ImageError("the function gave shades, not a mask; threshold them")
+        if not any(((output == 0) | (output == lesion)).all() for lesion in (1, 255)):
+            raise ImageError("the function must give booleans, 0 and 1, or 0 and 255")
         return Finding(Outline.from_mask(mask))
 
     identity = {"method": "function", "name": label}
@@ -140,4 +148,6 @@ def stored_masks(label: str, folder: Path, images: list[str]) -> Contender:
         mask = as_mask(read_mask(pairing.truths[image]).mask, "its mask", photo.shape)
         return Finding(Outline.from_mask(mask))
 
-    return Contender(label, {"method": "masks", "name": label}, find, pairing.truths)
+    return Contender(
+        label, {"method": "masks", "folder": str(folder.resolve())}, find, pairing.truths
+    )

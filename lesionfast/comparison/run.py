@@ -18,7 +18,7 @@ from lesionfast.batch.run import Run, Summary
 from lesionfast.batch.work import Job, Work
 from lesionfast.blocks.checks import check_range
 from lesionfast.blocks.machine import processor
-from lesionfast.comparison.contenders import TRUTH, Entry, line_up
+from lesionfast.comparison.contenders import TRUTH, Entries, line_up
 from lesionfast.comparison.groups import metadata_groups
 from lesionfast.comparison.results import Comparison, Outcomes
 from lesionfast.comparison.trials import Survey, Trial
@@ -37,7 +37,7 @@ def compare(
     photos: _Path | Iterable[_Path],
     truth: _Path,
     output: _Path,
-    methods: Iterable[Entry] | Mapping[str, Entry] | None = None,
+    methods: Entries | None = None,
     *,
     grid: Mapping[str, Sequence[Any]] | None = None,
     metadata: _Path | None = None,
@@ -80,9 +80,8 @@ def compare(
     names = {photo.source: photo.image for photo in inputs}
     pairing = pair_with_truth(names.values(), Path(truth))
     contenders = line_up(methods, grid or {}, list(names.values()))
-    groups = (
-        metadata_groups(storage.absolute(metadata), list(names.values()), by) if metadata else {}
-    )
+    sources = {photo.image: photo.source for photo in inputs}
+    groups = metadata_groups(storage.absolute(metadata), sources, by) if metadata else {}
     inputs = _scorable(
         [photo for photo in inputs if photo.image in pairing.truths], pairing.problems
     )
@@ -141,7 +140,8 @@ class _Runs:
 
 
 def _claim(output: Path) -> Path:
-    if output.exists() and any(output.iterdir()) and not (output / _RUNS).is_dir():
+    marks = ((output / name).exists() for name in (_RUNS, "accuracy-time.svg"))
+    if output.exists() and any(output.iterdir()) and not any(marks):
         raise FolderError(f"{output} is not empty and holds no comparison; choose another folder")
     (output / _RUNS).mkdir(parents=True, exist_ok=True)
     return output / _RUNS

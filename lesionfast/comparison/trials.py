@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from lesionfast.batch.outputs import describe
 from lesionfast.batch.records import Record
-from lesionfast.batch.work import Job, Work, describe
+from lesionfast.batch.work import Job, Work
 from lesionfast.blocks.machine import loaded_code
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
@@ -40,7 +41,7 @@ class _Scoring(Work):
 
     def _stamps(self, job: Job) -> list[list[Any]]:
         paths = self.files(self.images[job.photo.source])
-        return [[path.name, *(storage.stamp(str(path)) or ())] for path in paths]
+        return [[storage.absolute(path), *(storage.stamp(str(path)) or ())] for path in paths]
 
     def _scored(self, job: Job, record: Record, scores: Scores, **notes: Any) -> Record:
         defined = {name: value for name, value in vars(scores).items() if not math.isnan(value)}

@@ -15,15 +15,15 @@ from lesionfast.extras import require
 
 #: The command needs the last four; segmenting in Python does not.
 _KEPT = ("numpy", "pillow", "click", "filelock", "joblib", "tqdm")
-_EXTRAS = {"scipy": "snake", "charset-normalizer": "lists", "clevercsv": "lists"}
+_EXTRAS = {"scipy": "snake", "chardet": "lists", "clevercsv": "lists"}
 
 
 def freeze(folder: Path, processor: str) -> Path:
     """Build a wheel for this platform and Python, and return its file."""
-    require("setuptools", "freeze")
-    wheelfile, installed = require("wheel.wheelfile", "freeze"), metadata.distribution("lesionfast")
     if machine.frozen_build():
         raise LesionfastError("this install is frozen already; build from an ordinary one")
+    require("setuptools", "freeze")
+    wheelfile, installed = require("wheel.wheelfile", "freeze"), metadata.distribution("lesionfast")
     # The local version keeps pip from taking an ordinary install, or another build, for this one.
     version, tag = f"{installed.version}+{processor.replace('-', '.')}", _tag()
     with tempfile.TemporaryDirectory() as scratch:

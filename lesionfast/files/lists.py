@@ -5,17 +5,18 @@ import io
 import posixpath
 from collections import defaultdict
 
-import charset_normalizer
-import clevercsv
-
 from lesionfast.errors import FolderError
+from lesionfast.extras import require
 from lesionfast.files import storage
 from lesionfast.files.names import is_image_name
+
+chardet, clevercsv = (require(module, "lists") for module in ("chardet", "clevercsv"))
 
 
 def read_rows(name: str) -> list[list[str]]:
     """The cells of a table as a spreadsheet saves it, without the spaces round them."""
-    text = str(charset_normalizer.from_bytes(storage.read(name)).best() or "").replace("\0", "")
+    data = storage.read(name)
+    text = data.decode(chardet.detect(data)["encoding"] or "utf-8", "replace").replace("\0", "")
     if name.lower().endswith(".txt") and "\t" not in text:  # A comma there is part of a name.
         return [[line.strip().strip('"')] for line in text.splitlines()]
     dialect = clevercsv.Detector().detect(text[:20_000], delimiters=list(",;\t|"))

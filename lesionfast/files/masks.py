@@ -13,6 +13,8 @@ from lesionfast.blocks.types import Mask
 from lesionfast.files import storage
 from lesionfast.files.images import explained, identify, orientation_tag
 
+_MOST_LABELS = 16
+
 
 class StoredMask(NamedTuple):
     mask: Mask
@@ -43,7 +45,7 @@ def read_mask(source: str | os.PathLike[str]) -> StoredMask:
 
 
 def decode_mask(data: bytes, name: str) -> StoredMask:
-    """Lesion is above 128, as for ISIC's scorer; if nothing is, as among labels, all but zero."""
+    """Lesion is above 128, as for ISIC's scorer; among a few small labels, all but zero."""
     with explained(name):
         image = identify(data)
         if (image.format, image.mode) == ("PNG", "1") and not image.info.get("interlace"):
@@ -62,7 +64,8 @@ def decode_mask(data: bytes, name: str) -> StoredMask:
     if np.count_nonzero(lesion) == np.count_nonzero(levels) or not brightest:
         return StoredMask(lesion & (brightest != 0), True)
     middle = 0.5 if image.mode == "F" and brightest <= 1 else 128 if brightest < 256 else 1 << 15
-    return StoredMask(levels > (middle if brightest > middle else 0), False)
+    are_labels = image.mode != "F" and brightest <= _MOST_LABELS and not levels.all()
+    return StoredMask(levels > (0 if are_labels else middle), False)
 
 
 def _unpack(png: bytes, width: int, height: int) -> Mask:

@@ -2,23 +2,24 @@
 
 import base64
 import datetime
-import hashlib
 import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from lesionfast.batch.corrections import reapply
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.journal import Records, appending
 from lesionfast.batch.records import Record
-from lesionfast.batch.reviews import Reviews, Revision, Verdict
+from lesionfast.batch.reviews import JOURNAL, Reviews, Revision, Verdict
+from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.spline import Spline
-from lesionfast.errors import FolderError, LesionfastError, ParameterError
+from lesionfast.errors import LesionfastError, ParameterError
 from lesionfast.files import storage
 from lesionfast.files.masks import encode_mask
 
-_JOURNAL = "review"
 #: The manifest of a larger run takes long enough to be felt, so it is written in a pause.
 _EXPORTED_AT_ONCE, _PAUSE_SECONDS = 2000, 20
 
@@ -36,6 +37,7 @@ class Entry(NamedTuple):
 
     image: str
     source: str
+    size: int | None
     confidence: float | None
     flags: str
     status: str
@@ -50,10 +52,30 @@ class Entry(NamedTuple):
         return cls(
             record["image"],
             record["source"],
+            record.get("stamp", [None])[0],
             computed.get("confidence"),
             computed.get("flags") or "",
             status,
         )
+
+
+class Correction(NamedTuple):
+    #: None says that there is no lesion.
+    curve: Spline | None
+    pinned: list[int]
+
+    def stored(self, record: Record) -> dict[str, Any]:
+        shape = record.height or 1, record.width or 1
+        outline = self.curve.outline(shape) if self.curve else Outline.empty(shape)
+        if self.curve and self.curve.crosses_itself():
+            raise ParameterError("Not saved: the outline crosses itself")
+        if self.curve and not outline.area:
+            raise ParameterError("Not saved: the outline holds no pixel of the image")
+        return {
+            "mask": base64.b64encode(encode_mask(outline)).decode(),
+            "control_points": self.curve and self.curve.control_points.tolist(),
+            "pinned": self.pinned,
+        }
 
 
 class Desk:
@@ -65,12 +87,12 @@ class Desk:
         self._order: list[str] = []
         self._stamps: dict[str, Any] | None = None
         self._pending_export: threading.Timer | None = None
-        self._reviews, self._journal = Reviews(folder), f"{folder.journals}/{_JOURNAL}.log"
+        self.reviews = Reviews(folder)
         with self._writing():  # Finish whatever a kill cut short.
             for entry in list(self._entries.values()):
-                if entry.status != "open" or self._reviews.may_concern(entry.image, entry.source):
+                if entry.status != "open" or self.reviews.candidates(entry.source, entry.size):
                     self._apply(self._records[entry.image])
-            journal, manifest = map(storage.stamp, (self._journal, folder / "manifest.csv"))
+            journal, manifest = map(storage.stamp, (self.reviews.journal, folder / "manifest.csv"))
             if not manifest or (journal and int(journal.modified) >= int(manifest.modified)):
                 self._export_soon()
 
@@ -110,42 +132,39 @@ class Desk:
             image = self.entry(number).image
             return self._newer.get(image) or self._records[image]
 
-    def revision(self, record: Record) -> Revision | None:
-        return self._reviews.latest(record)
+    def revisions(self, record: Record) -> list[Revision]:
+        with self._lock:
+            review = None if obstacle_to_review(record) else self.reviews.find(record)
+        return review.revisions if review else []
 
     def version(self, record: Record) -> str:
         """Changes with everything that a decision rests on."""
-        revision = self.revision(record)
-        return repr((list(record.stamp or ()), record.fingerprint, revision and revision.time))
+        times = [revision.time for revision in self.revisions(record)[-1:]]
+        return repr((list(record.stamp or ()), record.fingerprint, times))
 
     def decide(
         self,
         number: int,
         version: str,
         verdict: Verdict | None,
-        correction: tuple[Spline, list[int]] | None = None,
+        correction: Correction | None = None,
     ) -> None:
-        """Store a verdict, on the present mask or on a new curve. No verdict reverts everything."""
+        """Store a verdict, on the present mask or on a new one. No verdict reverts everything."""
         with self._writing():
-            if version != self.version(record := self.record(number)):
-                raise ConflictError("Not saved: this image has changed in another tab or run")
-            if obstacle := obstacle_to_review(record):
+            if obstacle := obstacle_to_review(record := self.record(number)):
                 raise ParameterError(obstacle)
-            drawn: dict[str, Any] = {}
-            if correction:
-                drawn = _drawn(*correction, record)
-            elif verdict and record.origin == "corrected" and (before := self.revision(record)):
-                drawn = {
-                    name: getattr(before, name) for name in ("mask", "control_points", "pinned")
-                }
-            revision = Revision(
-                time=datetime.datetime.now(datetime.UTC).isoformat(),
-                verdict=verdict,
-                photograph=hashlib.sha256(storage.read(record.source)).hexdigest(),
-                computed=str(record.fingerprint),
-                **drawn,
+            if version != self.version(record):
+                raise ConflictError("Not saved: this image has changed in another tab or run")
+            time, computed = (
+                datetime.datetime.now(datetime.UTC).isoformat(),
+                str(record.fingerprint),
             )
-            self._reviews.add(record, revision)
+            revision = Revision(time=time, verdict=verdict, computed=computed)
+            if correction:
+                revision = replace(revision, **correction.stored(record))
+            elif verdict and record.origin == "corrected":
+                revision = replace(self.revisions(record)[-1], time=time, verdict=verdict)
+            self.reviews.add(record, revision)
             self._apply(record)
             self._export_soon()
 
@@ -162,11 +181,13 @@ class Desk:
             yield
 
     def _apply(self, record: Record) -> None:
-        if (newer := self._reviews.applied(record)) != record:
-            with appending(self.folder.journals, _JOURNAL, self._records.next_time) as append:
+        if (newer := reapply(record, self.reviews)) != record:
+            with appending(self.folder.journals, JOURNAL, self._records.next_time) as append:
                 append(newer)
             self._newer[newer.image], self._entries[newer.image] = newer, Entry.of(vars(newer))
-            self._stamps = (self._stamps or {}) | {self._journal: storage.stamp(self._journal)}
+            self._stamps = (self._stamps or {}) | {
+                (own := self.reviews.journal): storage.stamp(own)
+            }
 
     def _refresh(self) -> None:
         """Read the journals again if another process has written to them."""
@@ -174,6 +195,7 @@ class Desk:
             return
         entries: dict[str, Entry] = {}
         self.folder.settings()
+        self.reviews.keep_up()
         self._records = Records(
             self.folder.journals, lambda each: entries.update({each["image"]: Entry.of(each)})
         )
@@ -201,18 +223,9 @@ def obstacle_to_review(record: Record) -> str | None:
     if record.error:
         return f"This image failed: {record.error}"
     if (stamp := storage.stamp(record.source)) is None:
-        return f"The photograph has moved from {record.source}. Run segment on its new place."
+        return (
+            f"The photograph has moved from {record.source}. Segment its new place into this run."
+        )
     if not record.matches(stamp):
         return "The photograph has changed since it was segmented. Run segment again."
     return None
-
-
-def _drawn(curve: Spline, pinned: list[int], record: Record) -> dict[str, Any]:
-    if not (record.height and record.width):
-        raise FolderError(f"the record of {record.image} is damaged")
-    if curve.crosses_itself():
-        raise ParameterError("Not saved: the outline crosses itself")
-    if not (outline := curve.outline((record.height, record.width))).area:
-        raise ParameterError("Not saved: the outline holds no pixel of the image")
-    mask = base64.b64encode(encode_mask(outline)).decode()
-    return {"mask": mask, "control_points": curve.control_points.tolist(), "pinned": pinned}

@@ -87,7 +87,7 @@ class Editor:
     def snap(self, sketch: Sketch) -> Spline:
         fit = self._landscape(sketch).optimize(pinned=sketch.pinned)
         if len(fit.path) == 1:
-            raise ParameterError("Nothing pulls the curve from here. If it is off, move it nearer.")
+            return sketch.curve
         points = fit.curve.rescaled(self._small.shape, self._shape).control_points.copy()
         points[sketch.pinned] = sketch.curve.control_points[sketch.pinned]  # Unrounded.
         return Spline(points)

@@ -13,6 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.records import Record
+from lesionfast.batch.reviews import Verdict
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.spline import basis_matrix
 from lesionfast.errors import LesionfastError, ParameterError
@@ -21,7 +22,13 @@ from lesionfast.files.masks import read_mask
 from lesionfast.files.overlays import encode_overlay
 from lesionfast.methods.catalogue import METHOD_NAMES
 from lesionfast.review import editor
-from lesionfast.review.desk import ConflictError, Desk, UnknownImageError, obstacle_to_review
+from lesionfast.review.desk import (
+    ConflictError,
+    Correction,
+    Desk,
+    UnknownImageError,
+    obstacle_to_review,
+)
 from lesionfast.review.editor import Editor, Sketch
 from lesionfast.segmentation import segment
 
@@ -37,6 +44,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _STATUSES: dict[type, int] = {UnknownImageError: 404, ConflictError: 409}
+_VERDICTS: dict[str, Verdict | None] = {"reject": "rejected", "revert": None}
 
 routes = flask.Blueprint("review", __name__, static_folder="static")
 
@@ -136,31 +144,28 @@ def circle() -> list[Any]:
 @routes.get("/images/<int:number>")
 def details(number: int) -> dict[str, Any]:
     desk, record = _desk(), _desk().record(number)
-    revision, obstacle = desk.revision(record), obstacle_to_review(record)
     about = {
         "id": number,
         "entry": desk.entry(number)._asdict(),
+        "counts": desk.counts(),
         "version": desk.version(record),
-        "notice": obstacle,
+        "notice": (obstacle := obstacle_to_review(record)),
         "drawing": None,
     }
     if obstacle:
         return about
-    outline, is_corrected = _outline(record), record.origin == "corrected"
-    if revision and revision.mask and not is_corrected:
+    outline, revisions = _outline(record), desk.revisions(record)
+    if not revisions and desk.reviews.has_correction_at(record.source):
         about["notice"] = "The photograph has changed. Its old correction is kept, but not used."
-    stored = revision if revision and is_corrected else None
-    return about | {
-        "drawing": {
-            "shape": outline.shape,
-            "orientation": record.orientation,
-            "contour": outline.contour().tolist(),
-            "points": stored.control_points
-            if stored
-            else editor.curve_round(outline).control_points.tolist(),
-            "pinned": stored.pinned if stored else [],
-        }
-    }
+    curves = [
+        {"points": each.control_points, "pinned": each.pinned}
+        for each in revisions
+        if each.control_points
+    ]
+    if not (revisions and revisions[-1].control_points):
+        curves.append({"points": editor.curve_round(outline).control_points.tolist(), "pinned": []})
+    drawing = {"shape": outline.shape, "orientation": record.orientation}
+    return about | {"drawing": drawing | {"contour": outline.contour().tolist(), "curves": curves}}
 
 
 @routes.get("/images/<int:number>/thumbnail")
@@ -197,13 +202,11 @@ def projection(number: int) -> flask.Response:
     )
 
 
-@routes.post("/images/<int:number>/<any(accept, reject, correct, revert):decision>")
+@routes.post("/images/<int:number>/<any(accept, reject, correct, clear, revert):decision>")
 def decide(number: int, decision: str) -> dict[str, Any]:
-    sketch = Sketch.from_json(_sent()) if decision == "correct" else None
-    _desk().decide(
-        number,
-        str(_sent().get("version")),
-        None if decision == "revert" else "rejected" if decision == "reject" else "accepted",
-        (sketch.curve, sketch.pinned) if sketch else None,
-    )
-    return details(number) | {"counts": _desk().counts()}
+    correction = Correction(None, []) if decision == "clear" else None
+    if decision == "correct":
+        correction = Correction((sketch := Sketch.from_json(_sent())).curve, sketch.pinned)
+    verdict = _VERDICTS.get(decision, "accepted")
+    _desk().decide(number, str(_sent().get("version")), verdict, correction)
+    return details(number)

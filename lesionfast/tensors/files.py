@@ -5,6 +5,7 @@ damaged file fails there, alone and with the usual message.
 """
 
 import contextlib
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -21,6 +22,9 @@ from lesionfast.methods.auto import Sighting
 from lesionfast.methods.base import Method
 from lesionfast.methods.glance import appraisal
 from lesionfast.tensors.finding import find, on_tensors, turned
+
+# The decoder only reads a file, so its bytes need no copy.
+warnings.filterwarnings("ignore", "The given buffer is not writable", module=__name__)
 
 _MOST_FILES = 256
 #: The share of the free memory that one batch's pixels may take. Two are there at a time.
@@ -111,7 +115,7 @@ def _jpeg(source: str) -> tuple[Tensor | None, int]:
             and [each[0] for each in image.layer] == [1, 2, 3]
             and data.endswith(b"\xff\xd9")
         ):
-            return torch.frombuffer(bytearray(data), dtype=torch.uint8), image.width * image.height
+            return torch.frombuffer(data, dtype=torch.uint8), image.width * image.height
     return None, 0
 
 

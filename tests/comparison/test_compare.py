@@ -118,7 +118,9 @@ def test_grids_and_functions_from_the_command(run, folders, tmp_path):
         "-m",
         "otsu",
         "--grid",
-        "blur_size=3,5",
+        "blur_size=3",
+        "--grid",
+        "blur_size=5",
         "--grid",
         "min_radius=1,2",
     ]
@@ -179,6 +181,8 @@ def groups_of(folders, text, encoding="utf-8", **options):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8-sig"),
+        ("," + CLEAN.replace("\n", "\n0,other,arm,3\n", 1).replace("\nISIC", "\n7,ISIC"), "utf-8"),
+        (CLEAN.replace("ISIC", "C:\\photos\\ISIC") + "test/ISIC_0000001,arm,3\n", "utf-8"),
         (CLEAN.replace(",", "\t").upper(), "utf-16"),
         (CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n;;\r\n"), "utf-8"),
         ("Export of 2027\n\n" + CLEAN.replace("1,back", "1.JPG, Back ") + "other,arm,3\n", "utf-8"),
@@ -200,6 +204,7 @@ def test_metadata_as_people_save_it(folders, text, encoding):
         (CLEAN + "ISIC_0000001,arm,7\n", "row 5: ISIC_0000001.jpg already has another site"),
         (CLEAN.replace("ISIC", "IMD"), "no column"),
         (CLEAN.partition("\n")[2], "needs a header"),
+        (CLEAN.replace("image_id,site,age", "ISIC_0000009,arm,3"), "needs a header"),
         (CLEAN.replace("site", "place"), "has no column 'site'"),
     ],
 )
@@ -235,3 +240,12 @@ def test_the_page_sorts_offline_and_names_stay_text(page, folders):
     assert r"\> \$\\x\_\{\| |" in (report / "table.md").read_text()
     with (report / "per-image.csv").open() as file:
         assert next(csv.DictReader(file))["method"] == "'" + name
+
+
+def test_shades_are_never_taken_for_a_lesion(folders, tmp_path):
+    (faint := tmp_path / "faint").mkdir()
+    for name in NAMES:
+        Image.fromarray(np.tile(np.uint8([3, 100]), (90, 60))).save(faint / f"{name[:-4]}.png")
+    comparison = compare(*folders, {"faint": faint, "shades": lambda image: image[..., 0]})
+    assert comparison.values("faint", "false_positive_rate").max() == 0
+    assert len(comparison.outcomes["shades"].failures) == 3

@@ -149,9 +149,12 @@ def test_the_editor_s_tools(page, out):
         page.wait_for_function(
             f"() => document.getElementById('photo').getBoundingClientRect().width > {2 * width}"
         )
+        corrected = masks_in(out)
         page.click("#revert")
         settle(page)
         assert masks_in(out) == before
+        settle(page, "j", "k", "z", "w")
+        assert masks_in(out) == corrected
     assert not page.errors
 
 

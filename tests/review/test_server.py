@@ -11,7 +11,7 @@ from PIL import Image
 import lesionfast
 from lesionfast import FolderError, Spline, segment_files
 from lesionfast.batch.folder import RunFolder
-from lesionfast.review.desk import Desk
+from lesionfast.review.desk import Correction, Desk
 from lesionfast.training.pairs import load_pairs
 from tests.helpers import manifest, masks_in, reviewing
 
@@ -78,7 +78,7 @@ def decide(out, number, verdict, correction=None):
 def corrected(photos, tmp_path):
     """A run with crops and COCO, and the name of its corrected image."""
     segment_files(photos, out := tmp_path / "out", crops=True, crop_margin=0, coco=True)
-    return out, decide(out, 0, "accepted", (CURVE, []))
+    return out, decide(out, 0, "accepted", Correction(CURVE, []))
 
 
 def mask_of(out, name):
@@ -149,5 +149,39 @@ def test_an_unreadable_correction_stops_the_run(corrected, photos, text, message
     out, name = corrected
     (out / f"corrections/{name}.json").write_text(text)
     with pytest.raises(FolderError, match=message):
-        segment_files(photos, out, overwrite=True)
+        segment_files(photos, out, "threshold", overwrite=True)
     assert np.array_equal(mask_of(out, name), DRAWN)
+
+
+def test_an_interrupted_run_leaves_corrections_in_place(corrected, photos):
+    out, name = corrected
+
+    def interrupt(record, summary):
+        raise KeyboardInterrupt
+
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            segment_files(photos, out, overwrite=True, workers=3, on_record=interrupt)
+        assert np.array_equal(mask_of(out, name), DRAWN)
+
+
+def test_a_correction_follows_its_photograph_and_no_other(corrected, photos, tmp_path):
+    out, name = corrected
+    (root := tmp_path / "root").mkdir()
+    (inner := photos.rename(root / "inner")).joinpath(name).rename(inner / "renamed.jpg")
+    Image.open(inner / "renamed.jpg").rotate(180).save(root / name)
+    assert segment_files(root, out, "threshold", overwrite=True).corrected == 1
+    desk = Desk(RunFolder(str(out)))
+    decide(out, next(each for each in range(4) if desk.entry(each).image == name), "accepted")
+    assert segment_files(root, out, "threshold").corrected == 1
+    assert np.array_equal(mask_of(out, "inner/renamed.jpg"), DRAWN)
+
+
+def test_no_lesion_and_a_mask_that_was_touched_up_elsewhere(photos, tmp_path):
+    segment_files(photos, out := tmp_path / "out")
+    record = Desk(RunFolder(str(out))).record(0)
+    Image.fromarray(DRAWN).save(out / record.mask)
+    decide(out, 0, "accepted", Correction(None, []))
+    assert not mask_of(out, record.image).any()
+    decide(out, 0, None)
+    assert np.array_equal(mask_of(out, record.image), DRAWN)

@@ -1,13 +1,14 @@
 /** The sketches of one image, to undo and redo. */
 export class History {
-  #at = 0;
+  #at;
 
   /** @param {Drawing} drawing */
-  constructor({ points, pinned }) {
+  constructor({ curves }) {
     /** @type {Sketch[]} */
-    this.steps = [{ points, pinned, regions: [] }];
-    /** The points that stand for the stored mask. */
-    this.stored = points;
+    this.steps = curves.map((curve) => ({ ...curve, regions: [] }));
+    this.#at = curves.length - 1;
+    /** @type {Curve} The curve that stands for the stored mask. */
+    this.stored = this.now;
   }
 
   get now() {
@@ -15,7 +16,20 @@ export class History {
   }
 
   get isEdited() {
-    return JSON.stringify(this.now.points) !== JSON.stringify(this.stored);
+    return String(this.now.points) !== String(this.stored.points);
+  }
+
+  get hasNewPins() {
+    return String(this.now.pinned) !== String(this.stored.pinned);
+  }
+
+  /**
+   * Take on what the server now holds, as a step that can be undone.
+   * @param {Drawing} drawing
+   */
+  adopt({ curves }) {
+    this.stored = curves[curves.length - 1];
+    if (this.isEdited) this.push(this.stored);
   }
 
   /** @param {Partial<Sketch>} change */

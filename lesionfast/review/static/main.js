@@ -11,18 +11,21 @@ const PREVIEW_SIDE = 1200;
 const KEYS = {
   arrowleft: "previous", arrowup: "previous", k: "previous", arrowright: "next", arrowdown: "next", j: "next",
   a: "accept", x: "reject", w: "save", s: "snap", z: "undo", y: "redo", c: "circle", r: "regions",
-  v: "projection", f: "fit", p: "pin", delete: "remove", backspace: "remove",
+  v: "projection", n: "clear", escape: "cancel", f: "fit", p: "pin", delete: "remove", backspace: "remove",
 };
 
 /** @type {Details | null} */
 let current = null;
 /** @type {Map<number, { version: string, history: History }>} Unsaved work outlives a step away. */
 const drafts = new Map();
-/** @type {Map<number, Promise<[Details, Blob | null]>>} */
+/** @type {Map<number, Promise<Blob | null>>} The next pictures in the queue. */
 const fetched = new Map();
 let [pending, timer, isSharp, showsProjection] = [Promise.resolve(), 0, false, false];
 
-const history = () => current && drafts.get(current.id)?.history;
+const history = () => (current?.drawing ? drafts.get(current.id)?.history : undefined);
+/** Pins alone must not turn a computed mask into a curve. */
+const canSave = () =>
+  history()?.isEdited || (history()?.hasNewPins && current?.entry.status === "corrected");
 /** @param {number} id */
 const isUnsaved = (id) => drafts.get(id)?.history.isEdited ?? false;
 const sketched = () => ({ ...history()?.now, bank: element("bank").value });
@@ -58,7 +61,7 @@ function say(text, isProblem = false) {
   element("message").textContent = text;
   element("message").className = isProblem ? "problem" : "";
   clearTimeout(timer);
-  if (text && !isProblem) timer = setTimeout(() => say(current?.notice ?? "", true), 1500);
+  if (text && !isProblem) timer = setTimeout(() => say(current?.notice ?? "", true), 2500);
 }
 
 async function render() {
@@ -70,10 +73,19 @@ async function render() {
   element("canvas").classList.toggle("edited", steps?.isEdited ?? false);
   element("name").textContent = current?.entry.image ?? "No image matches";
   showStatus(element("state"), steps?.isEdited ? "unsaved" : status);
-  for (const id of ["accept", "reject", "snap", "circle", "start", "regions", "projection"]) {
+  for (const id of [
+    "accept",
+    "reject",
+    "clear",
+    "snap",
+    "circle",
+    "start",
+    "regions",
+    "projection",
+  ]) {
     element(id).disabled = !steps;
   }
-  element("save").disabled = !steps?.isEdited;
+  element("save").disabled = !canSave();
   element("revert").disabled = !steps || status === "open";
   element("undo").disabled = !steps?.canGo(-1);
   element("redo").disabled = !steps?.canGo(1);
@@ -86,19 +98,24 @@ async function render() {
 }
 
 /** @param {number} id */
-function fetchImage(id) {
-  const picture = request(`images/${id}/preview`).then((response) => response.blob());
-  const both = Promise.all([json(`images/${id}`), picture.catch(() => null)]);
-  fetched.set(id, both);
-  both.catch(() => fetched.delete(id));
-  return both;
+function fetchPicture(id) {
+  const picture = request(`images/${id}/preview`).then(
+    (each) => each.blob(),
+    () => null,
+  );
+  fetched.set(id, picture);
+  return picture;
 }
 
 /** @param {number} place */
 async function open(place) {
   const id = queue.ids[place];
   if (id === undefined) return;
-  const [details, picture] = await (fetched.get(id) ?? fetchImage(id));
+  const [details, picture] = await Promise.all([
+    json(`images/${id}`),
+    fetched.get(id) ?? fetchPicture(id),
+  ]);
+  element("canvas").classList.remove("drawing");
   if (current && !isUnsaved(current.id)) drafts.delete(current.id);
   showPicture("photo", picture);
   isSharp = false;
@@ -107,7 +124,7 @@ async function open(place) {
   queue.select(place);
   const ahead = queue.ids.slice(place + 1, place + 3);
   for (const each of fetched.keys()) if (!ahead.includes(each)) fetched.delete(each);
-  for (const each of ahead) if (!fetched.has(each)) fetchImage(each);
+  for (const each of ahead) if (!fetched.has(each)) fetchPicture(each);
   // This makes the server compute the features now, so that the first snap is quick too.
   const prepare = () => request(`images/${id}/projection`, sketched()).catch(() => {});
   setTimeout(() => current === details && details.drawing && prepare(), 300);
@@ -117,8 +134,9 @@ async function open(place) {
 function present(details) {
   current = details;
   const { id, drawing, version } = details;
-  if (!drawing) drafts.delete(id);
-  else if (!drafts.has(id)) drafts.set(id, { version, history: new History(drawing) });
+  if (drawing && !drafts.has(id)) drafts.set(id, { version, history: new History(drawing) });
+  count(details.counts);
+  queue.update(details, false);
   canvas.show(drawing);
   say(details.notice ?? "", true);
 }
@@ -135,14 +153,21 @@ async function sharpen(scale) {
   if (picture && current?.id === id) showPicture("photo", picture);
 }
 
-/** @param {Point[]} points */
-function restart(points) {
+/**
+ * @param {Partial<Curve>} change
+ * @param {string} ifSame What to say if nothing moves.
+ */
+function reshape(change, ifSame) {
   element("canvas").classList.remove("drawing");
-  history()?.push({ points, pinned: [] });
-  say("");
+  const isSame = String(change.points) === String(history()?.now.points);
+  if (!isSame) history()?.push(change);
+  say(isSame ? ifSame : "");
 }
 
-/** @param {"accept" | "reject" | "correct" | "revert"} decision */
+/** @param {Point[]} points */
+const restart = (points) => reshape({ points, pinned: [] }, "That is the outline already");
+
+/** @param {"accept" | "reject" | "correct" | "clear" | "revert"} decision */
 async function decide(decision) {
   const draft = current && drafts.get(current.id);
   if (!current || !draft) return;
@@ -150,24 +175,17 @@ async function decide(decision) {
   /** @param {Details} details */
   const adopt = (details) => {
     draft.version = details.version;
-    steps.stored = details.drawing?.points ?? steps.stored;
+    if (details.drawing) steps.adopt(details.drawing);
     present(details);
-    queue.update(details);
+    queue.update(details, true);
   };
   try {
-    const saved = await json(`${path}/${decision}`, { ...steps.now, version });
-    if (decision === "revert") steps.push({ points: saved.drawing.points, pinned: [] });
-    adopt(saved);
-    count(saved.counts);
+    adopt(await json(`${path}/${decision}`, { ...steps.now, version }));
   } catch (error) {
     if (!(error instanceof Error) || error.cause !== 409) throw error;
-    const [theirs, wasEdited] = [await json(path), steps.isEdited];
-    if (theirs.drawing)
-      steps.push({ points: theirs.drawing.points, pinned: theirs.drawing.pinned });
-    adopt(theirs);
-    throw new Error(
-      `${error.message}, and is now shown as stored.${wasEdited ? " Undo brings your outline back." : ""}`,
-    );
+    const advice = steps.isEdited ? " Undo brings your outline back." : "";
+    adopt(await json(path));
+    throw new Error(`${error.message}, and is now shown as stored.${advice}`);
   }
 }
 
@@ -202,19 +220,22 @@ async function filter() {
 /** @type {Record<string, () => unknown>} */
 const actions = {
   previous: () => open(queue.place - 1),
-  next: () => open(queue.place + 1),
-  accept: () => decide(history()?.isEdited ? "correct" : "accept").then(actions.next),
+  next: () =>
+    queue.place + 1 < queue.ids.length ? open(queue.place + 1) : say("This is the last image"),
+  accept: () => decide(canSave() ? "correct" : "accept").then(actions.next),
   reject: () => decide("reject").then(actions.next),
-  save: () => history()?.isEdited && decide("correct").then(() => say("Saved")),
-  revert: () => decide("revert").then(() => say("Reverted")),
+  clear: () => decide("clear").then(actions.next),
+  save: () => canSave() && decide("correct").then(() => say("Saved")),
+  revert: () => decide("revert").then(() => say("Reverted. Undo brings a correction back")),
   undo: () => history()?.go(-1),
   redo: () => history()?.go(1),
   fit: () => canvas.fit(),
+  cancel: () => element("canvas").classList.remove("drawing"),
   pin: () => canvas.togglePin(),
   remove: () => canvas.removePoint(),
   async snap() {
-    history()?.push({ points: await json(`images/${current?.id}/snap`, sketched()) });
-    say("");
+    const points = await json(`images/${current?.id}/snap`, sketched());
+    reshape({ points }, "The curve is at rest. If it is off, move it nearer to the border");
   },
   circle() {
     if (element("canvas").classList.toggle("drawing"))
@@ -266,7 +287,8 @@ addEventListener("keydown", (event) => {
   if (!name) return;
   event.preventDefault();
   // A held key must not pass verdicts on images that nobody has seen.
-  const mayRepeat = name !== "accept" && name !== "reject" && document.body.ariaBusy === "false";
+  const mayRepeat =
+    !["accept", "reject", "clear"].includes(name) && document.body.ariaBusy === "false";
   if (!event.repeat || mayRepeat) run(actions[name]);
 });
 addEventListener("keyup", () => element("canvas").classList.remove("bare"));

@@ -45,11 +45,13 @@ export class Queue {
     this.draw();
   }
 
-  /** @param {Details} details */
-  update({ id, entry }) {
+  /**
+   * @param {Details} details
+   * @param {boolean} hasNewMask
+   */
+  update({ id, entry }, hasNewMask) {
     this.#entries.set(id, entry);
-    this.#rows.get(id)?.remove();
-    this.#rows.delete(id);
+    if (hasNewMask) this.#rows.get(id)?.querySelector("img")?.removeAttribute("src");
     this.draw();
   }
 

@@ -10,26 +10,30 @@ interface Entry {
   status: string;
 }
 
+interface Curve {
+  points: Point[];
+  pinned: number[];
+}
+
 interface Drawing {
   shape: Point;
   orientation: number;
   contour: Point[];
-  points: Point[];
-  pinned: number[];
+  /** The earlier corrections, and last the curve that stands for the mask. */
+  curves: Curve[];
 }
 
 interface Details {
   id: number;
   entry: Entry;
+  counts: Counts;
   version: string;
   notice: string | null;
   drawing: Drawing | null;
 }
 
 /** One step of the editor's history. It is never changed, only replaced. */
-interface Sketch {
-  points: Point[];
-  pinned: number[];
+interface Sketch extends Curve {
   /** On the lesion and on the skin, or none. */
   regions: Circle[];
 }
