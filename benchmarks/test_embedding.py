@@ -46,7 +46,7 @@ def pythons(tmp_path_factory):
     folder, numpy = tmp_path_factory.mktemp("frozen"), f"numpy=={metadata.version('numpy')}"
     print(f"\nThe wheel has {(wheel := freeze(folder, 'native')).stat().st_size / 1e6:.1f} MB")
     return {
-        "frozen": environment(folder / "frozen", f"{wheel}[snake]", numpy),
+        "frozen": environment(folder / "frozen", wheel, numpy),
         "yardstick": environment(folder / "yardstick", "opencv-python-headless", numpy),
         "ordinary": sys.executable,
     }

@@ -16,10 +16,10 @@ def require(module: str, extra: str) -> Any:
 
 def advice(module: str, extra: str | None = None) -> str:
     if importlib.util.find_spec("numba") is None:
-        if extra in ("snake", "lists"):
+        if extra == "lists":
             return (
                 f"this needs {module}; install the frozen wheel with its extra: 'FILE.whl[{extra}]'"
             )
         return f"this needs {module}, and an ordinary install of lesionfast, not the frozen wheel"
-    target = f"'.[{extra}]'" if extra not in (None, "snake", "lists") else "."
+    target = f"'.[{extra}]'" if extra not in (None, "lists") else "."
     return f"this needs {module}; in lesionfast's folder, run: pip install {target}"

@@ -1,9 +1,9 @@
 """One image in, one result out."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ from lesionfast.files.masks import encode_mask
 from lesionfast.files.weights import load_weights
 from lesionfast.methods.base import Appraisal, Finding, Flag, Hints, Method
 from lesionfast.methods.catalogue import resolve
-from lesionfast.methods.glance import Glance
+from lesionfast.methods.glance import Glance, Thumbnail
 
 if TYPE_CHECKING:
     from lesionfast.blocks.features import Features
@@ -27,17 +27,29 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """A lesion's outline, held as runs of pixels. The mask and contour are made on first use."""
+    """A lesion's outline, held as runs of pixels. The rest is worked out on first use."""
 
     outline: Outline
-    #: An estimate of the mask's Jaccard against an expert's, from 0 to 1; 0 for an empty mask.
-    confidence: float
-    #: What there is to know about the mask; empty if all is well.
-    flags: tuple[Flag, ...] = ()
+    #: Gives the confidence and the flags, which may take a pass of the network.
+    _appraise: Callable[[], Appraisal]
     #: The EXIF orientation that the image's file carries, 1 to 8. Coordinates ignore it.
     orientation: int = 1
     #: The method's intermediate results by name, if `segment` was asked for them.
     stages: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def _appraisal(self) -> Appraisal:
+        return self._appraise()
+
+    @property
+    def confidence(self) -> float:
+        """An estimate of the mask's Jaccard against an expert's, from 0 to 1; 0 if it is empty."""
+        return self._appraisal.confidence
+
+    @property
+    def flags(self) -> tuple[Flag, ...]:
+        """What there is to know about the mask; empty if all is well."""
+        return self._appraisal.flags
 
     @property
     def shape(self) -> Shape:
@@ -131,16 +143,18 @@ def conclude(photo: Photo, finding: Finding, *, stages: bool = False) -> Result:
     outline, flags = finding.outline.within(photo.valid), finding.flags
     if outline.touches_edge:
         flags += (Flag.TOUCHES_EDGE,)
-    if not outline.area:
-        confidence, doubts = Appraisal(0.0, (Flag.NOTHING_FOUND,))
-    else:
-        confidence, doubts = finding.appraisal or _second_opinion(photo, outline)
-    return Result(
-        outline, confidence, flags + doubts, photo.orientation, finding.stages() if stages else {}
-    )
+    known = finding.appraisal if outline.area else Appraisal(0.0, (Flag.NOTHING_FOUND,))
+    if known:
+        appraise = partial(Appraisal, known.confidence, flags + known.flags)
+    else:  # The result keeps a thumbnail for this, and never the image.
+        appraise = partial(_second_opinion, Thumbnail.of(photo), outline, flags)
+    return Result(outline, appraise, photo.orientation, finding.stages() if stages else {})
 
 
-def _second_opinion(photo: Photo, outline: Outline) -> Appraisal:
+def _second_opinion(thumbnail: Thumbnail, outline: Outline, flags: tuple[Flag, ...]) -> Appraisal:
     weights = load_weights()
-    glance = Glance.at(photo, weights.network, flips=1)
-    return glance.appraise(outline.sampled(glance.valid.shape), weights.calibration[1])
+    glance = Glance.at(thumbnail, weights.network, flips=1)
+    confidence, doubts = glance.appraise(
+        outline.sampled(glance.valid.shape), weights.calibration[1]
+    )
+    return Appraisal(confidence, flags + doubts)

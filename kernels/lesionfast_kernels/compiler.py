@@ -124,13 +124,13 @@ def inline(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _R
     return cast(Callable[_Parameters, _Result], deferred)
 
 
-def instruction(name: str) -> Any:
+def instruction(name: str, module: str = "lowering") -> Any:
     """One of the code generators in `lowering`, to be called within kernels."""
 
     def make() -> Any:
         from numba.extending import intrinsic
 
-        return intrinsic(getattr(importlib.import_module("lesionfast_kernels.lowering"), name))
+        return intrinsic(getattr(importlib.import_module(f"{__package__}.{module}"), name))
 
     return _Deferred(make)
 

@@ -2,22 +2,8 @@
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Doubles2, Floats1, Floats2, Floats3, Longs1, Longs2, Out
+from lesionfast_kernels.arrays import Doubles2, Floats1, Floats2, Floats3, Longs1, Out
 from lesionfast_kernels.compiler import at, kernel
-
-
-@kernel
-def modulus(numbers: Longs2, first: int, output: Out[Floats2]) -> None:
-    """The absolute values of complex64 numbers, from row and column `first` on.
-
-    They come viewed as whole words, since a loop over pairs of floats does not vectorise.
-    """
-    for row in range(output.shape[0]):
-        words, line = numbers[first + row, first:], output[row]
-        for column in range(line.size):
-            real = np.int32(words[column]).view(np.float32)
-            imaginary = np.int32(words[column] >> 32).view(np.float32)
-            line[column] = np.sqrt(real * real + imaginary * imaginary)
 
 
 @kernel

@@ -23,3 +23,15 @@ add_products: Callable[[Any, Any, Any, int], Any] = instruction("add_products")
 #: ``finish(sums, scales, values, source, target, limits)``: scale by floats, truncate, add the
 #: values at the source, clip, and store at the target.
 finish: Callable[[Any, Any, Any, int, int, tuple[int, int]], None] = instruction("finish")
+
+# The FFT does the same with phasors: that many complex numbers, which take +, - and *.
+_PHASORS = "lowering_phasors"
+#: ``read_phasors(floats, real, imaginary)``, from the indices of their first parts.
+read_phasors: Callable[[Any, int, int], Any] = instruction("read_phasors", _PHASORS)
+#: ``write_phasors(floats, index, phasors)``: the real parts, and right after them the imaginary.
+write_phasors: Callable[[Any, int, Any], None] = instruction("write_phasors", _PHASORS)
+times_i: Callable[[Any], Any] = instruction("times_i", _PHASORS)
+modulus: Callable[[Any], Any] = instruction("modulus", _PHASORS)
+#: ``transpose(source, starts, shift, target, index, stride)``: a square of floats, whose rows begin
+#: at the first `starts` plus `shift`.
+transpose: Callable[[Any, Any, int, Any, int, int], None] = instruction("transpose", _PHASORS)

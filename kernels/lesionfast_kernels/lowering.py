@@ -26,7 +26,7 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, numba_type, _SUMS)
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:
+def pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
 
@@ -35,7 +35,7 @@ def _shuffle(builder: Any, vector: Any, indices: Any) -> Any:
     return builder.shuffle_vector(vector, vector, _SUMS(list(indices)))
 
 
-def _splat(builder: Any, value: Any) -> Any:
+def splat(builder: Any, value: Any) -> Any:
     return _shuffle(
         builder,
         builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT(0)),
@@ -46,7 +46,7 @@ def _splat(builder: Any, value: Any) -> Any:
 def load(context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(
-            _pointer(context, builder, array, arguments[0], arguments[1], _SUMS), align=4
+            pointer(context, builder, array, arguments[0], arguments[1], _SUMS), align=4
         )
 
     return _lanes(array, types.intp), generate
@@ -55,14 +55,14 @@ def load(context: Any, array: Any, index: Any) -> Any:
 def add_products(context: Any, sums: Any, weights: Any, values: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pair = builder.load(
-            _pointer(context, builder, values, arguments[2], arguments[3], _INT), align=2
+            pointer(context, builder, values, arguments[2], arguments[3], _INT), align=2
         )
         factors = (
             builder.sext(
                 builder.bitcast(vector, ir.VectorType(_SHORT, 2 * LANES)),
                 ir.VectorType(_INT, 2 * LANES),
             )
-            for vector in (_splat(builder, pair), arguments[1])
+            for vector in (splat(builder, pair), arguments[1])
         )
         products = builder.mul(*factors)
         even, odd = (_shuffle(builder, products, range(first, 2 * LANES, 2)) for first in (0, 1))
@@ -77,7 +77,7 @@ def finish(
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         floats, shorts = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_SHORT, LANES)
         addend, output = (
-            _pointer(context, builder, values, arguments[2], at, shorts) for at in arguments[3:5]
+            pointer(context, builder, values, arguments[2], at, shorts) for at in arguments[3:5]
         )
         scaled = builder.fmul(
             builder.sitofp(arguments[0], floats), builder.bitcast(arguments[1], floats)
@@ -86,7 +86,7 @@ def finish(
             builder.fptosi(scaled, _SUMS), builder.sext(builder.load(addend, align=2), _SUMS)
         )
         for bound, beyond in enumerate("<>"):
-            limit = _splat(builder, builder.trunc(builder.extract_value(arguments[5], bound), _INT))
+            limit = splat(builder, builder.trunc(builder.extract_value(arguments[5], bound), _INT))
             result = builder.select(builder.icmp_signed(beyond, result, limit), limit, result)
         builder.store(builder.trunc(result, shorts), output, align=2)
         return context.get_dummy_value()
@@ -109,7 +109,7 @@ def choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 def four_bytes(context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(
-            _pointer(context, builder, array, arguments[0], arguments[1], _INT), align=1
+            pointer(context, builder, array, arguments[0], arguments[1], _INT), align=1
         )
 
     return types.uint32(array, types.intp), generate
@@ -117,7 +117,7 @@ def four_bytes(context: Any, array: Any, index: Any) -> Any:
 
 def prefetch(context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _pointer(context, builder, array, arguments[0], arguments[1], ir.IntType(8))
+        address = pointer(context, builder, array, arguments[0], arguments[1], ir.IntType(8))
         options = [ir.IntType(32)(value) for value in (1, 3, 1)]  # To write, keep close, data.
         operands = [address, *options]
         shape = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])

@@ -4,21 +4,18 @@ A response holds only a band of frequencies, so a small inverse FFT gives its ex
 coarse grid: every second pixel for the finest scale, and half as many for each next one.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from lesionfast.blocks.checks import check_range
 from lesionfast.blocks.features import Features, Group, grid_shape
+from lesionfast.blocks.fourier import Indices, Transform, fast_length, new_planes
 from lesionfast.blocks.inference import Network
 from lesionfast.blocks.types import Field, Planes, Shape
 from lesionfast.blocks.unet import SIDE_UNIT, normalise
-from lesionfast.extras import require
-from lesionfast_kernels import features
+from lesionfast_kernels import fourier
 
 MAX_SCALES, MAX_DIRECTIONS = 8, 32
-_Complex = NDArray[np.complex64]
 _HALF_WIDTH = np.sqrt(np.log(2)) / np.pi
 
 
@@ -41,23 +38,32 @@ def circular_harmonics(
     steps = [1 << int(scale) for scale in range(first_scale, first_scale + scales)]
     spectra, groups = _Spectra(image, channel_axis, steps[-1], steps[0]), []
     for step in steps:
-        groups.append(spectra.moduli(step, harmonics, _harmonic_products(spectra, step, harmonics)))
+        grid, bands = _Grid(spectra, step, harmonics), spectra.narrowed(step)
+        gains, turn = _first_harmonic(*spectra.frequencies(step), step)
+        for harmonic in range(harmonics):
+            if harmonic:
+                fourier.multiply(gains.reshape(2, -1), turn.reshape(2, -1))
+            for colour, band in enumerate(bands):
+                grid.fill(colour, harmonic, band, gains)
+        groups.append(grid.group)
     return Features(spectra.shape, tuple(groups))
 
 
-def _harmonic_products(spectra: "_Spectra", step: int, harmonics: int) -> Iterable[_Complex]:
-    down, across = spectra.frequencies(step)
-    radius = np.maximum(np.sqrt(down * down + across * across), np.float32(1e-9))
-    octaves = np.log2(4 * step * radius)
-    profile = np.cos(np.float32(np.pi / 2) * octaves) * (np.abs(octaves) < 1)
-    turn = np.empty(radius.shape, np.complex64)
-    turn.real, turn.imag = across / radius, down / radius
-    for colour in range(spectra.colours):
-        product = spectra.band(colour, step) * profile
-        for _ in range(harmonics - 1):
-            current, product = product, product * turn  # The transform overwrites the current one.
-            yield current
-        yield product
+def _first_harmonic(down: Field, across: Field, step: int) -> tuple[Field, Field]:
+    """The gains of harmonic 0, and what turns each harmonic's into the next one's."""
+    gains, turn = new_planes(2, (down.size, across.size)), new_planes(2, (down.size, across.size))
+    radius = np.sqrt(
+        np.add.outer(down * down + np.float32(1e-18), across * across, out=gains[1]), out=gains[1]
+    )
+    np.divide(across, radius, out=turn[0])
+    np.divide(down[:, None], radius, out=turn[1])
+    radius *= 4 * step
+    octaves = np.log2(radius.clip(0.5, 2, out=radius), out=radius)
+    np.cos(np.multiply(octaves, np.float32(np.pi / 2), out=octaves), out=gains[0]).clip(
+        min=0, out=gains[0]
+    )
+    gains[1] = 0
+    return gains, turn
 
 
 def gabor_bank(
@@ -71,40 +77,44 @@ def gabor_bank(
     check_range("scales", scales, 1, MAX_SCALES, whole=True)
     check_range("orientations", orientations, 1, MAX_DIRECTIONS, whole=True)
     spectra, groups = _Spectra(image, channel_axis, 1 << int(scales), 1), []
-    whole = [spectra.band(colour, 1) for colour in range(spectra.colours)]
     for step in (2 << scale for scale in range(scales)):
-        windows = [
-            _gabor_window(spectra, step, np.pi * index / orientations, orientations)
-            for index in range(orientations)
-        ]
-        rows, columns = (size // step for size in spectra.padded_shape)
-        # Folding a spectrum in half samples its image at every second point, exactly.
-        folded = (
-            (spectrum[window] * gains).reshape(2, rows, 2, columns).sum(axis=(0, 2))
-            for spectrum in whole
-            for window, gains in windows
-        )
-        groups.append(spectra.moduli(step, orientations, folded))
+        grid = _Grid(spectra, step, orientations)
+        folded = new_planes(2, (spectra.size[0] // step, spectra.size[1] // step))
+        for index in range(orientations):
+            top, left, gains = _gabor_window(
+                spectra.size, step, np.pi * index / orientations, orientations
+            )
+            for colour, spectrum in enumerate(spectra.colours):
+                # Folding a spectrum in half samples its image at every second point, exactly.
+                fourier.fold(spectrum, *spectra.size, top, left, gains, folded)
+                grid.fill(colour, index, folded)
+        groups.append(grid.group)
     return Features(spectra.shape, tuple(groups))
 
 
 def _gabor_window(
-    spectra: "_Spectra", step: int, angle: float, orientations: int
-) -> tuple[tuple[NDArray[np.intp], ...], Field]:
-    """The indices of the bins round a filter's centre, twice its grid's size, and its gains."""
-    centre, bins, frequencies = 0.75 / step, [], []
-    for size, part in zip(spectra.padded_shape, (np.sin(angle), np.cos(angle)), strict=True):
-        bins.append((round(centre * part * size) + np.arange(-size // step, size // step)) % size)
-        frequencies.append(np.fft.fftfreq(size)[bins[-1]].astype(np.float32))
-    down, across = frequencies[0][:, None], frequencies[1]
-    sine, cosine = float(np.sin(angle)), float(np.cos(angle))
-    radial = (across * cosine + down * sine - centre) * float(3 * _HALF_WIDTH)
-    # With few orientations the filters would be too wide for their grid.
-    angular = (down * cosine - across * sine) * float(
-        _HALF_WIDTH / np.tan(np.pi / (2 * max(orientations, 4)))
+    size: Shape, step: int, angle: float, orientations: int
+) -> tuple[int, int, Field]:
+    """The first bins of a window round a filter's centre, twice its grid's size, and its gains."""
+    centre, sine, cosine = 0.75 / step, float(np.sin(angle)), float(np.cos(angle))
+    rows, columns = (
+        (round(centre * part * side) + np.arange(-side // step, side // step)) % side
+        for side, part in zip(size, (sine, cosine), strict=True)
     )
-    gains = np.exp(-((np.pi / centre) ** 2) * (radial * radial + angular * angular))
-    return np.ix_(*bins), gains * ((down != 0) | (across != 0))
+    down, across = (
+        np.fft.fftfreq(side)[bins].astype(np.float32)
+        for side, bins in zip(size, (rows, columns), strict=True)
+    )
+    # With few orientations the filters would be too wide for their grid.
+    wide = float(np.pi / centre * _HALF_WIDTH / np.tan(np.pi / (2 * max(orientations, 4))))
+    deep = float(np.pi / centre * 3 * _HALF_WIDTH)
+    radial = np.add.outer(deep * (down * sine - centre), deep * cosine * across)
+    angular = np.add.outer(wide * cosine * down, -wide * sine * across)
+    radial *= -radial
+    radial -= np.square(angular, out=angular)
+    gains = np.exp(radial.clip(min=-30, out=radial), out=radial)  # Smaller floats are slow.
+    gains[np.ix_(rows == 0, columns == 0)] = 0
+    return int(rows[0]), int(columns[0]), gains
 
 
 def decoder_maps(planes: Planes, network: Network) -> Features:
@@ -125,49 +135,73 @@ class _Spectra:
     """The spectra of an image's mirror-padded channels, as far as the finest step needs them."""
 
     def __init__(self, image: ArrayLike, channel_axis: int | None, coarsest: int, finest: int):
-        fft = require("scipy.fft", "snake")
         ((_, planes),) = Features.from_array(image, channel_axis=channel_axis).groups
-        self.colours, self.shape = len(planes), (planes.shape[1], planes.shape[2])
-        self.margin, unit = max(32, coarsest), 2 * coarsest
+        self.shape, self.margin = (planes.shape[1], planes.shape[2]), max(32, coarsest)
         height, width = (
-            unit * fft.next_fast_len(-(-(size + 2 * self.margin) // unit), real=True)
-            for size in self.shape
+            2 * coarsest * fast_length(-(-(side + 2 * self.margin) // (2 * coarsest)))
+            for side in self.shape
         )
-        self.padded_shape: Shape = height, width
-        pads = [
-            (self.margin, big - size - self.margin)
-            for big, size in zip(self.padded_shape, self.shape, strict=True)
-        ]
-        self._halves = []
-        for plane in planes:
-            # The rows of the margin are copies, so they are mirrored after their transform.
-            rows = fft.rfft(np.pad(plane, ((0, 0), pads[1]), "symmetric"), norm="forward")
-            rows = np.pad(rows[:, : width // (2 * finest) + 1], (pads[0], (0, 0)), "symmetric")
-            self._halves.append(fft.fft(rows, axis=0, norm="forward", overwrite_x=True))
+        self.size, self._step = (height, width), finest
+        rows, columns = (
+            np.minimum(places := (np.arange(big) - self.margin) % (2 * side), 2 * side - 1 - places)
+            for big, side in zip(self.size, self.shape, strict=True)
+        )
+        # The sum at minus a frequency is the forward transform's at that frequency.
+        forward = Transform(
+            (rows, columns), (-self._bins(0, finest) % height, -self._bins(1, finest) % width)
+        )
+        plane, self.colours = new_planes(1, self.shape), []
+        for values in planes:
+            np.multiply(values, 1 / (height * width), out=plane[0, :, : self.shape[1]])
+            self.colours.append(forward(plane, forward.new_output(2)))
+
+    def _bins(self, axis: int, step: int) -> Indices:
+        """The signed frequencies that a grid of `step` holds, in cycles over the padded image."""
+        count = self.size[axis] // step
+        return (np.arange(count) + count // 2) % count - count // 2
 
     def frequencies(self, step: int) -> tuple[Field, Field]:
-        """Cycles a pixel down and across, for the bins of `band`."""
+        """Cycles a pixel down and across, for every row and column of the `narrowed` spectra."""
         down, across = (
-            np.fft.fftfreq(size // step, step).astype(np.float32) for size in self.padded_shape
+            np.resize(
+                self._bins(axis, step) / self.size[axis], self.colours[0].shape[1 + axis]
+            ).astype(np.float32)
+            for axis in range(2)
         )
-        return down[:, None], across
+        return down, across
 
-    def band(self, colour: int, step: int) -> _Complex:
-        """The frequencies that a grid of `step` holds, with the half that symmetry implies."""
-        rows, columns = (size // step for size in self.padded_shape)
-        half, middle = self._halves[colour], columns // 2
-        band, low = np.empty((rows, columns), np.complex64), rows // 2
-        band[:low, :middle], band[low:, :middle] = half[:low, :middle], half[-low:, :middle]
-        mirrored = half[:, middle:0:-1]
-        band[0, middle:], band[1:low, middle:] = mirrored[0], mirrored[-1:-low:-1]
-        band[low:, middle:] = mirrored[low:0:-1]
-        band.imag[:, middle:] *= -1
-        return band
+    def narrowed(self, step: int) -> list[Field]:
+        """Drop all but the frequencies that a grid of `step` holds."""
+        if step > self._step:
+            (height, width), (rows, columns) = (
+                [side // each for side in self.size] for each in (self._step, step)
+            )
+            for colour, spectrum in enumerate(self.colours):
+                kept = spectrum[:, self._bins(0, step) % height]
+                self.colours[colour] = band = new_planes(2, (rows, columns))
+                band[..., : columns // 2] = kept[..., : columns // 2]
+                band[..., columns // 2 : columns] = kept[..., width - columns // 2 : width]
+        self._step = step
+        return self.colours
 
-    def moduli(self, step: int, per_colour: int, products: Iterable[_Complex]) -> Group:
-        fft = require("scipy.fft", "snake")
-        maps = np.empty((self.colours * per_colour, *grid_shape(self.shape, step)), np.float32)
-        for output, product in zip(maps, products, strict=True):
-            response = fft.ifft2(product, norm="forward", overwrite_x=True)
-            features.modulus(response.view(np.int64), self.margin // step, output)
-        return Group(step, maps)
+
+class _Grid:
+    """The moduli of one scale's responses, at every `step`-th pixel."""
+
+    def __init__(self, spectra: _Spectra, step: int, per_colour: int) -> None:
+        self._shape, self._per_colour = grid_shape(spectra.shape, step), per_colour
+        rows, columns = (np.arange(side // step) for side in spectra.size)
+        first, (height, width) = spectra.margin // step, self._shape
+        self._inverse = Transform(
+            (rows, columns), (rows[first : first + height], columns[first : first + width])
+        )
+        self._moduli = self._inverse.new_output(1)
+        self.group = Group(
+            step, np.empty((len(spectra.colours) * per_colour, height, width), np.float32)
+        )
+
+    def fill(self, colour: int, index: int, spectrum: Field, *gains: Field) -> None:
+        moduli = self._inverse(spectrum, self._moduli, *gains)
+        self.group.maps[colour * self._per_colour + index] = moduli[
+            0, : self._shape[0], : self._shape[1]
+        ]

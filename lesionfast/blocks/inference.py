@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lesionfast.blocks.padding import aligned
 from lesionfast.blocks.types import Field, Shape
 from lesionfast.blocks.unet import (
     CEILING,
@@ -59,7 +60,8 @@ class _Plan(NamedTuple):
     spare_buffers: list[NDArray[np.int16]]
 
     def new_buffer(self) -> NDArray[np.int16]:
-        return _aligned(self.maps[HEAD.name].stop, np.int16)
+        (buffer := aligned(self.maps[HEAD.name].stop, np.int16)).fill(0)
+        return buffer
 
 
 @functools.lru_cache(maxsize=4)
@@ -87,12 +89,6 @@ def _plan(shape: Shape) -> _Plan:
     return _Plan(np.array(layers, np.int64), np.hstack(pixels).astype(np.int32), maps, [])
 
 
-def _aligned(count: int, dtype: type[np.integer]) -> NDArray[Any]:
-    """Zeros that begin on a cache line, so that no vector straddles two."""
-    spare = np.zeros(count + 32, dtype)
-    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:count]
-
-
 class Network:
     """A set of weights, folded and rounded for the kernel. It may be shared between threads."""
 
@@ -101,7 +97,7 @@ class Network:
             np.concatenate,
             zip(*(_quantise(*_fold(layer, arrays)) for layer in LAYERS), strict=True),
         )
-        self._weights = _aligned(weights.size, np.int32)
+        self._weights = aligned(weights.size, np.int32)
         self._weights[:] = weights
 
     def logits(self, inputs: Field) -> Field:

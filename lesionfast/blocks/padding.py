@@ -16,3 +16,9 @@ def padded(
     output[:, :margin] = output[:, margin + width :] = fill
     output[margin : margin + height, margin : margin + width] = image
     return output
+
+
+def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
+    """An empty array that begins on a cache line, so that no vector straddles two."""
+    spare = np.empty(count + 32, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:count]

@@ -15,7 +15,7 @@ from lesionfast.extras import require
 
 #: The command needs the last four; segmenting in Python does not.
 _KEPT = ("numpy", "pillow", "click", "filelock", "joblib", "tqdm")
-_EXTRAS = {"scipy": "snake", "chardet": "lists", "clevercsv": "lists"}
+_EXTRAS = {"chardet": "lists", "clevercsv": "lists"}
 
 
 def freeze(folder: Path, processor: str) -> Path:

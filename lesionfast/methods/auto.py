@@ -11,7 +11,7 @@ from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.types import Box, Field, Mask, Shape
 from lesionfast.files.weights import load_weights, weights_digest
 from lesionfast.methods.base import Appraisal, Finding, Flag, Hints, Method
-from lesionfast.methods.glance import Glance
+from lesionfast.methods.glance import Glance, Thumbnail
 from lesionfast.methods.parameters import Range
 
 SMALL = 0.14  # A lesion that spans less of the image than this gets a closer look.
@@ -68,8 +68,7 @@ class Auto(Method):
 
     def _look(self, photo: Photo, window: Box | None, meant: Outline | None) -> Finding:
         weights, window = load_weights(self.weights), window or (0, 0, *photo.shape)
-        view = photo.cropped(window)
-        glance = Glance.at(view, weights.network, self.flips)
+        glance = Glance.at(Thumbnail.of(photo.cropped(window)), weights.network, self.flips)
         if not glance.inputs.any():
             return Finding(Outline.empty(photo.shape), (Flag.BLANK,))
         marked = meant.touched(glance.valid.shape, window) if meant else None

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from lesionfast.blocks.inference import Network
 from lesionfast.blocks.morphology import dilate, square
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Field, Mask
+from lesionfast.blocks.types import Field, Mask, Planes
 from lesionfast.blocks.unet import input_shape, normalise
 from lesionfast.methods.base import Appraisal, Flag
 
@@ -26,6 +26,17 @@ def sigmoid(logits: Field) -> Field:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
 
 
+class Thumbnail(NamedTuple):
+    """A photograph at the network's size."""
+
+    planes: Planes
+    valid: Mask
+
+    @classmethod
+    def of(cls, photo: Photo) -> "Thumbnail":
+        return cls(*photo.resized(input_shape(photo.shape)))
+
+
 @dataclass(frozen=True, eq=False)
 class Glance:
     """All maps are at the network's size, in the photograph's orientation."""
@@ -37,11 +48,9 @@ class Glance:
     probability: Field
 
     @classmethod
-    def at(cls, photo: Photo, network: Network, flips: int) -> Self:
-        planes, valid = bridge_gaps(*photo.resized(input_shape(photo.shape)))
-        return cls.of(
-            normalise(planes, None if photo.valid is None else valid), valid, network, flips
-        )
+    def at(cls, thumbnail: Thumbnail, network: Network, flips: int) -> Self:
+        planes, valid = bridge_gaps(*thumbnail)
+        return cls.of(normalise(planes, None if valid.all() else valid), valid, network, flips)
 
     @classmethod
     def of(cls, inputs: Field, valid: Mask, network: Network, flips: int) -> Self:

@@ -11,7 +11,7 @@ from lesionfast.evaluation.scores import score
 from lesionfast.files.weights import CALIBRATION_SHAPE
 from lesionfast.methods.auto import Auto
 from lesionfast.methods.base import Hints
-from lesionfast.methods.glance import Glance
+from lesionfast.methods.glance import Glance, Thumbnail
 from lesionfast.methods.threshold import Threshold
 from lesionfast.training.augment import distort, undistorted
 
@@ -30,7 +30,9 @@ def calibrate(network: Network, pixels: NDArray[np.uint8], seed: int) -> Field:
     for images, masks in (undistorted(pixels), distort(pixels, np.random.default_rng(seed))):
         for planes, truth in zip(images, masks[:, 0].numpy() > 0.5, strict=True):
             photo = Photo.from_array(planes, channel_axis=0)
-            thorough, quick = (Glance.at(photo, network, flips) for flips in (auto.flips, 1))
+            thorough, quick = (
+                Glance.at(Thumbnail.of(photo), network, flips) for flips in (auto.flips, 1)
+            )
             found = [(own, thorough, auto.choose(thorough.probability))]
             for method in (Threshold(), Threshold.paper()):
                 found.append((others, quick, method.find(photo, Hints()).outline.to_mask()))

@@ -58,8 +58,7 @@ def test_it_segments_with_numpy_and_pillow_alone(site, sample, tmp_path, method)
     (out := tmp_path / "out").mkdir()
     out.chmod(0o777)
     Image.fromarray(sample.image).save(photo := out / "photo.jpg")
-    libraries = ["numpy", "PIL", *["scipy"] * (method == "snake-paper")]
-    done = bare_python(site, libraries, "-c", SEGMENT, photo, method, out)
+    done = bare_python(site, ["numpy", "PIL"], "-c", SEGMENT, photo, method, out)
     assert (done.returncode, done.stderr) == (0, "")
     frozen, compiled = (
         np.asarray(Image.open(out / "mask.png")) != 0,
