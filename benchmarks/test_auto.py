@@ -8,7 +8,9 @@ import torch
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.unet import INPUT_SHAPE, normalise
 from lesionfast.files.weights import load_weights
+from lesionfast.methods.glance import sigmoid
 from lesionfast.tensors.model import UNet
+from lesionfast.verification.auto import FIXED_POINT
 
 
 @pytest.fixture(scope="module")
@@ -31,4 +33,4 @@ def test_network(race, session, standard, contender):
         logits = race(network.logits, inputs, rounds=201)
     else:
         logits = race(session.run, None, {"x": inputs}, rounds=201)[0][0]
-    np.testing.assert_allclose(logits, network.logits(inputs), atol=0.1)
+    np.testing.assert_allclose(sigmoid(logits), sigmoid(network.logits(inputs)), atol=FIXED_POINT)

@@ -53,7 +53,9 @@ def test_reconstruction(race, original, contender):
             "scikit-image": skimage.morphology.reconstruction,
         }[contender]
         output = race(function, seed, mask, rounds=3)
-    assert np.array_equal(output, lesionfast.reconstruction(seed, mask))
+    # SimpleITK takes floats within a few units of rounding for equal.
+    slack = 1e-6 * (contender == "SimpleITK")
+    np.testing.assert_allclose(output, lesionfast.reconstruction(seed, mask), rtol=0, atol=slack)
 
 
 @pytest.mark.parametrize("contender", ["lesionfast", "DIPlib", "SimpleITK", "scikit-image"])

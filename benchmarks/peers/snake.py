@@ -1,5 +1,7 @@
 """Badoual's method on SciPy: single-precision FFTs, NumPy line integrals and L-BFGS-B."""
 
+import itertools
+
 import cv2
 import numpy as np
 from scipy import fft, optimize
@@ -10,27 +12,45 @@ from lesionfast.blocks.energy import samples_for
 from lesionfast.reference.snake import SHELL, bases, line_energy
 
 
-def features(rgb):
+def bank(rgb, filters):
+    """Each colour, and its moduli under the 15 filters that are made from the frequencies."""
     height, width = rgb.shape[:2]
     sizes = [fft.next_fast_len(size + 64, real=True) for size in (height, width)]
     pads = (0, 0), (32, sizes[0] - height - 32), (32, sizes[1] - width - 32)
     planes = np.moveaxis(rgb, -1, 0).astype(np.float32)
     spectra = fft.fft2(np.pad(planes, pads, "symmetric"))
     down, across = (fft.fftfreq(size).astype(np.float32) for size in sizes)
-    frequency = across + 1j * down[:, None]
-    radius = np.maximum(abs(frequency), 1e-9)
-    turn, stack = frequency / radius, np.empty((16, *planes.shape), np.float32)
+    stack = np.empty((16, *planes.shape), np.float32)
     stack[0] = planes
-    for scale in range(3):
-        octaves = np.log2(8 * radius) + scale
-        gain = np.cos(np.pi / 2 * octaves) * (abs(octaves) < 1)
-        for harmonic in range(5):
-            response = fft.ifft2(spectra * gain, overwrite_x=True)
-            np.abs(
-                response[:, 32 : 32 + height, 32 : 32 + width], out=stack[1 + 5 * scale + harmonic]
-            )
-            gain = gain * turn
+    for output, gain in zip(stack[1:], filters(across + 1j * down[:, None]), strict=True):
+        response = fft.ifft2(spectra * gain, overwrite_x=True)
+        np.abs(response[:, 32 : 32 + height, 32 : 32 + width], out=output)
     return stack.reshape(48, height, width)
+
+
+def features(rgb):
+    def wavelets(frequency):
+        radius = np.maximum(abs(frequency), 1e-9)
+        turn = frequency / radius
+        for scale in range(3):
+            octaves = np.log2(8 * radius) + scale
+            gain = np.cos(np.pi / 2 * octaves) * (abs(octaves) < 1)
+            for _ in range(5):
+                yield gain
+                gain = gain * turn
+
+    return bank(rgb, wavelets)
+
+
+def gabor_features(rgb):
+    def filters(frequency):
+        for centre, index in itertools.product((0.375, 0.1875, 0.09375), range(5)):
+            turned = (frequency * complex(np.exp(-0.2j * np.pi * index)) - centre) * (
+                np.pi / centre
+            )
+            yield np.exp(-np.minimum((0.795 * turned.real) ** 2 + (0.8156 * turned.imag) ** 2, 30))
+
+    return bank(rgb, filters)
 
 
 def polygon_mask(polygon, shape):

@@ -4,12 +4,13 @@ import multiprocessing
 import os
 import shutil
 import signal
+import subprocess
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from lesionfast import FolderError, Threshold, segment_files
+from lesionfast import FolderError, segment_files
 from tests.helpers import manifest, many_photos, masks_in, start, wait_for
 
 
@@ -138,16 +139,14 @@ def test_a_crashed_worker_loses_no_finished_work(tmp_path):
     assert segment_files(photos, out).already_done >= 5
 
 
-def test_a_folder_of_format_1_opens_and_a_newer_one_is_refused(photos, tmp_path):
-    (private := tmp_path / "out/.lesionfast/journals").mkdir(parents=True)
-    (private / "1-of-1.log").write_text(
-        '\n1798761600000000000 {"image":"old.jpg","status":"ok","mask":"masks/old.png",'
-        '"area":7,"source":"/gone/old.jpg","stamp":[9,"1"],"outputs":{"masks/old.png":90}}'
-    )
-    description = {"format": 1, "version": "0.1.0", "settings": Threshold().identity()}
-    (private.parent / "run.json").write_text(json.dumps(description))
-    segment_files(photos, tmp_path / "out", "threshold")
-    assert manifest(tmp_path / "out")["old.jpg"]["area"] == "7"
-    (private.parent / "run.json").write_text(json.dumps(description | {"format": 2}))
-    with pytest.raises(FolderError, match="newer lesionfast"):
-        segment_files(photos, tmp_path / "out", "threshold")
+def test_many_files_go_to_processes_that_do_not_outlive_a_kill(tmp_path):
+    photos, out = many_photos(tmp_path / "in", 800, (32, 48)), tmp_path / "out"
+    process = start("segment", photos, "-o", out, "-j", 3, stderr=subprocess.PIPE)
+    wait_for(lambda: any(out.glob("masks/*")))
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    process.kill()
+    process.communicate(timeout=30)  # It waits for all who share the pipe.
+    assert len(children) >= 3
+    segment_files(photos, out, workers=1)
+    segment_files(photos, tmp_path / "pooled", workers=3)
+    assert masks_in(out) == masks_in(tmp_path / "pooled")

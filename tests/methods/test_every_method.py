@@ -1,7 +1,6 @@
 """What holds whichever method is chosen."""
 
 import multiprocessing
-import pickle
 
 import numpy as np
 import pytest
@@ -84,18 +83,25 @@ def test_flips_do_not_shift_the_mask(sample, method, turn):
     assert np.abs(np.argwhere(mask).mean(axis=0) - np.argwhere(turned).mean(axis=0)).max() < 0.3
 
 
-def _area(image, method):
-    return lesionfast.segment(image, method).area
+@pytest.fixture(scope="module")
+def spawned():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        yield pool
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_threads_and_forks_agree(sample, method):
-    expected = lesionfast.segment(sample.image, method)
-    for item in lesionfast.segment_many([sample.image] * 16, method, workers=8):
-        assert np.array_equal(item.result.mask, expected.mask)
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(_area, (sample.image, resolve(method))).get(60) == expected.area
-    assert np.array_equal(pickle.loads(pickle.dumps(expected)).mask, expected.mask)
+def test_threads_forks_and_spawns_agree(sample, method, spawned):
+    expected, arguments = lesionfast.segment(sample.image, method), (sample.image, resolve(method))
+    results = [
+        item.result for item in lesionfast.segment_many([sample.image] * 16, method, workers=8)
+    ]
+    with multiprocessing.get_context("fork").Pool(1) as forked:
+        results += [
+            pool.apply_async(lesionfast.segment, arguments).get(120) for pool in (forked, spawned)
+        ]
+    for result in results:
+        assert np.array_equal(result.mask, expected.mask)
+        assert (result.confidence, result.flags) == (expected.confidence, expected.flags)
 
 
 @pytest.mark.parametrize("method", PLAIN)
