@@ -3,7 +3,7 @@
 import numpy as np
 
 from lesionfast_kernels.arrays import Bytes1, Bytes2, Floats1, Floats2, Out
-from lesionfast_kernels.compiler import inline, kernel
+from lesionfast_kernels.compiler import at, inline, kernel
 
 _CHUNK = 1024
 
@@ -12,6 +12,26 @@ _CHUNK = 1024
 def look_up(table: Bytes1, levels: Bytes1, output: Out[Bytes1]) -> None:
     for index in range(levels.size):
         output[index] = table[levels[index]]
+
+
+@kernel
+def split(rgb: Bytes1, red: Out[Bytes1], green: Out[Bytes1], blue: Out[Bytes1]) -> None:
+    for pixel in range(red.size):
+        red[pixel], green[pixel], blue[pixel] = (
+            rgb[at(3 * pixel)],
+            rgb[at(3 * pixel + 1)],
+            rgb[at(3 * pixel + 2)],
+        )
+
+
+@kernel
+def merge(red: Bytes1, green: Bytes1, blue: Bytes1, rgb: Out[Bytes1]) -> None:
+    for pixel in range(red.size):
+        rgb[at(3 * pixel)], rgb[at(3 * pixel + 1)], rgb[at(3 * pixel + 2)] = (
+            red[pixel],
+            green[pixel],
+            blue[pixel],
+        )
 
 
 @inline

@@ -10,6 +10,7 @@ from lesionfast_kernels.compiler import at, inline, kernel
 from lesionfast_kernels.intrinsics import (
     LANES,
     modulus,
+    prefetch,
     read_phasors,
     times_i,
     transpose,
@@ -27,9 +28,9 @@ _SINE_1, _SINE_2 = np.sin(2 * np.pi / 5 * np.array([1, 2])).astype(np.float32)
 def _butterflies(work: Out[Floats1], size: int, radix: int, span: int, turns: Turns1) -> None:
     """Join each `radix` transforms of length `span` into one, in place."""
     gap, rate = span * ROW, size // (span * radix)
-    for offset in range(span):
-        turn = offset * rate
-        for first in range(offset * ROW, size * ROW, radix * gap):
+    for group in range(rate):
+        for offset in range(span):
+            first, turn = group * radix * gap + offset * ROW, offset * rate
             a = read_phasors(work, first, first + LANES)
             b = read_phasors(work, first + gap, first + gap + LANES) * turns[at(turn)]
             if radix == 2:
@@ -75,6 +76,7 @@ def transform_columns(
     radices: Longs1,
     turns: Turns1,
     kept: Longs1,
+    is_first: bool,
     work: Out[Floats1],
     output: Out[Floats3],
 ) -> None:
@@ -82,16 +84,22 @@ def transform_columns(
 
     Values of one plane are real, and an output of one plane takes the moduli. Gains, unless empty,
     multiply the values first. `sources` lists the n rows to read, in digit-reversed order, and
-    `kept` the places in `work` of the sums to store.
+    `kept` the places in `work` of the sums to store. Between the first pass and the second, the
+    values lie strip after strip, so that both passes move them in long runs.
     """
     (planes, height, width), size = values.shape, sources.size
     inputs, factors, outputs = values.ravel(), gains.ravel(), output.ravel()
-    imaginary, stride = (planes - 1) * height * width, output.shape[2]
+    imaginary, (_, rows, columns) = (planes - 1) * height * width, output.shape
+    row_in, column_in = (width, 1) if is_first else (LANES, height)
+    row_out, column_out = (LANES, rows) if is_first else (columns, 1)
     real_only = np.complex64(0.5 - 0.5j)  # One plane is read twice, as (1 + i) times itself.
     for column in range(0, width, LANES):
         for row in range(size):
-            index = sources[row] * width + column
+            index = sources[row] * row_in + column * column_in
             value = read_phasors(inputs, index, index + imaginary)
+            for ahead in (index + LANES * column_in, index + LANES * column_in + imaginary):
+                prefetch(inputs, ahead)
+                prefetch(factors if factors.size else inputs, ahead)
             if factors.size:
                 value = value * read_phasors(factors, index, index + imaginary)
             write_phasors(work, row * ROW, value if imaginary else value * real_only)
@@ -108,8 +116,8 @@ def transform_columns(
             write_phasors(work, index, modulus(read_phasors(work, index, index + LANES)))
         for plane in range(len(output)):
             for first in range(0, kept.size, LANES):
-                corner = (plane * output.shape[1] + column) * stride + first
-                _store(work, kept, first, plane * LANES, outputs, corner, stride)
+                corner = plane * rows * columns + column * row_out + first * column_out
+                _store(work, kept, first, plane * LANES, outputs, corner, row_out)
 
 
 @inline

@@ -2,33 +2,56 @@
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Bools1, Bools2, Bytes2, Bytes3, Longs1, Longs2, Out
+from lesionfast_kernels.arrays import Bools2, Bytes1, Bytes2, Bytes3, Longs1, Longs2, Out
 from lesionfast_kernels.compiler import at, inline, kernel
 
 _BATCH = 256
+STRETCH = 64
+
+
+@inline
+def _keep(held: Out[Bytes1], marks: Bytes1, start: int) -> bool:
+    """Keep what is also marked from `start` on, and say whether anything is left."""
+    left = np.uint8(0)
+    for lane in range(STRETCH):
+        held[lane] &= marks[at(start + lane)]
+        left |= held[lane]
+    return bool(left)
 
 
 @kernel
 def trace_strands(
-    dark: Longs1, near_dark: Bools1, lines: Longs2, flanks: Longs2, strands: Out[Bools1]
+    dark: Bytes1, near_dark: Bytes1, lines: Longs2, flanks: Longs2, strands: Out[Bytes1]
 ) -> None:
     """Mark each sampled line, through a dark pixel, that is all dark between mostly clear flanks.
 
-    `lines` and `flanks` hold a row of offsets per direction, which the image's padding must cover.
+    `lines` and `flanks` hold a row of offsets per direction, which the image's padding must cover
+    with a stretch to spare. A stretch of pixels is tested at once.
     """
-    for pixel in dark:
+    held, crowded = np.empty(STRETCH, np.uint8), np.empty(STRETCH, np.uint8)
+    for first in range(0, dark.size - STRETCH, STRETCH):
         for direction in range(len(lines)):
-            line, held = lines[direction], 0
-            while held < line.size and near_dark[at(pixel + line[at(held)])]:
-                held += 1
-            if held < line.size:
+            held[:] = 1
+            if not _keep(held, dark, first):
+                break
+            passed = 0
+            while passed < lines.shape[1] and _keep(
+                held, near_dark, first + lines[direction, passed]
+            ):
+                passed += 1
+            if passed < lines.shape[1]:
                 continue
-            crowded = 0
-            for offset in flanks[direction]:
-                crowded += near_dark[at(pixel + offset)]
-            if 5 * crowded <= flanks.shape[1]:
-                for offset in line:
-                    strands[at(pixel + offset)] = True
+            crowded[:] = 0
+            for index in range(flanks.shape[1]):
+                start = first + flanks[direction, index]
+                for lane in range(STRETCH):
+                    crowded[lane] += near_dark[at(start + lane)]
+            for lane in range(STRETCH):
+                crowded[lane] = crowded[lane] <= np.uint8(flanks.shape[1] // 5)
+            for index in range(lines.shape[1] if _keep(held, crowded, 0) else 0):
+                start = first + lines[direction, index]
+                for lane in range(STRETCH):
+                    strands[at(start + lane)] |= held[lane]
 
 
 @inline

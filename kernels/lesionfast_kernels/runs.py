@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Bools2, Bytes2, Floats2, Ints1, Ints2, Out
+from lesionfast_kernels.arrays import Bools2, Bytes2, Doubles2, Floats2, Ints1, Ints2, Out
 from lesionfast_kernels.compiler import at, inline, kernel
 
 _STRETCH = 64
@@ -124,3 +124,35 @@ def label(runs: Ints2, diagonals: bool) -> Ints1:
     for run in range(len(runs)):
         pieces[run] = pieces[pieces[run]]
     return pieces
+
+
+@kernel
+def polygon_runs(vertices: Doubles2, height: int, width: int) -> Ints2:
+    """Runs of the pixel centres inside a closed (2, n) polygon, by the even-odd rule."""
+    ys, xs = vertices[0], vertices[1]
+    firsts, stops = np.empty(ys.size, np.int64), np.zeros(height + 2, np.int64)
+    for corner in range(ys.size):
+        firsts[corner] = min(max(np.ceil(ys[corner]), 0), height)
+    for corner in range(ys.size):
+        for row in range(
+            min(firsts[corner - 1], firsts[corner]), max(firsts[corner - 1], firsts[corner])
+        ):
+            stops[at(row + 1)] += 1
+    for row in range(height + 1):
+        stops[row + 1] += stops[row]
+    ends, filled = np.empty(stops[-1], np.int64), stops.copy()
+    for corner in range(ys.size):
+        y, x = ys[corner - 1], xs[corner - 1]
+        down, right = ys[corner] - y, xs[corner] - x
+        for row in range(
+            min(firsts[corner - 1], firsts[corner]), max(firsts[corner - 1], firsts[corner])
+        ):
+            end, slot = int(min(max(np.ceil(x + (row - y) * right / down), 0), width)), filled[row]
+            while slot > stops[row] and ends[slot - 1] > end:  # A row has few, so insertion sorts.
+                ends[slot], slot = ends[slot - 1], slot - 1
+            ends[slot], filled[row] = end, filled[row] + 1
+    runs, count = np.empty((ends.size // 2 + 1, 3), np.int32), 0
+    for row in range(height):
+        for slot in range(stops[row], stops[row + 1]):
+            count = _add_end(runs, count, row, ends[slot], slot % 2 == 0)
+    return runs[:count]

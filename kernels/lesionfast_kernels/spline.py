@@ -19,6 +19,13 @@ def sample_axis(points: Doubles2, axis: int, basis: Doubles2, output: Out[Double
 
 
 @kernel
+def sample(points: Doubles2, basis: Doubles2, axes: Out[Doubles2]) -> None:
+    """Fill (axes, samples) with the curve, in any number of dimensions."""
+    for axis in range(len(axes)):
+        sample_axis(points, axis, basis, axes[axis])
+
+
+@kernel
 def crosses(points: Doubles2, basis: Doubles2) -> bool:
     """Whether any two segments of the sampled curve cross."""
     count = len(points) * basis.shape[1]

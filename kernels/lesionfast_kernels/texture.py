@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Bytes2, Longs3, Out
+from lesionfast_kernels.arrays import Bytes2, Longs1, Longs3, Out
 from lesionfast_kernels.compiler import at, kernel
 
 
@@ -34,3 +34,15 @@ def block_moments(padded: Bytes2, side: int, moments: Out[Longs3]) -> None:
             for offset in range(side):
                 for block in range(totals.size):
                     totals[block] += parts[at(block * side + offset)]
+
+
+@kernel
+def count_in_blocks(grey: Bytes2, side: int, blocks: Longs1) -> Longs1:
+    """The histogram of some blocks, which are numbered in raster order."""
+    counts, columns = np.zeros(256, np.int64), grey.shape[1] // side
+    for block in blocks:
+        top, left = block // columns * side, block % columns * side
+        for column in range(left, left + side):
+            for row in range(top, top + side):
+                counts[grey[at(row), at(column)]] += 1
+    return counts

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from lesionfast.batch.records import Record
+from lesionfast.batch.records import Record, is_sound
 from lesionfast.files import storage
 
 _SECONDS_PER_PART = 2
@@ -30,10 +30,12 @@ class Records(Mapping[str, Record]):
                     self._read(line)
 
     def _read(self, line: bytes) -> None:
-        with contextlib.suppress(ValueError, TypeError, KeyError):  # A torn line.
+        with contextlib.suppress(
+            ValueError, TypeError, AttributeError, RecursionError
+        ):  # A torn line.
             written, record = int(line[:20]), json.loads(line[20:].decode())
             self.next_time = max(self.next_time, written + 1)
-            if line > self._lines.get(record["image"], b""):
+            if is_sound(record) and line > self._lines.get(record["image"], b""):
                 self._on_latest(record)
                 self._lines[record["image"]] = line
 

@@ -1,5 +1,8 @@
 """What a run keeps about each image."""
 
+import functools
+import types
+import typing
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
@@ -46,5 +49,44 @@ class Record:
         return self.stamp is not None and tuple(self.stamp) == stamp
 
 
+_OUTPUTS = ("masks/", "overlays/", "crops/", ".lesionfast/annotations/")
+_UNIONS = (typing.Union, types.UnionType)
 _NAMES = [each.name for each in fields(Record)]
 COLUMNS = tuple(_NAMES[: _NAMES.index("source") + 1])
+
+_TYPES = {
+    each.name: {
+        {tuple: list, Literal: str}.get(origin := typing.get_origin(option) or option, origin)
+        for option in (
+            typing.get_args(each.type) if typing.get_origin(each.type) in _UNIONS else [each.type]
+        )
+    }
+    for each in fields(Record)
+}
+
+
+def is_sound(stored: dict[str, Any]) -> bool:
+    """Whether JSON is a whole record, which names no file outside its run."""
+    for path in (stored.get("mask", _OUTPUTS[0]), *stored.get("outputs", ())):
+        if not path.startswith(_OUTPUTS) or "/../" in path or "\0" in path:
+            return False
+    computed, (size, modified) = stored.get("computed"), stored.get("stamp", (0, ""))
+    return (
+        _fits(tuple(stored), tuple(map(type, stored.values())))
+        and (type(size), type(modified)) == (int, str)
+        and (
+            stored["status"] == "failed"
+            or ("mask" in stored and "width" in stored and "height" in stored)
+        )
+        and (
+            computed is None
+            or {name: type(each) for name, each in computed.items()}
+            == {"confidence": float, "flags": str}
+        )
+    )
+
+
+@functools.lru_cache
+def _fits(names: tuple[str, ...], kinds: tuple[type, ...]) -> bool:
+    fitting = (kind in _TYPES.get(name, ()) for name, kind in zip(names, kinds, strict=True))
+    return all(fitting) and {"image", "status", "source"} <= set(names)

@@ -13,9 +13,11 @@ from lesionfast.blocks.fourier import Indices, Transform, fast_length, new_plane
 from lesionfast.blocks.inference import Network
 from lesionfast.blocks.types import Field, Planes, Shape
 from lesionfast.blocks.unet import SIDE_UNIT, normalise
+from lesionfast.errors import ParameterError
 from lesionfast_kernels import fourier
 
 MAX_SCALES, MAX_DIRECTIONS = 8, 32
+_MOST_VALUES = 10**9
 _HALF_WIDTH = np.sqrt(np.log(2)) / np.pi
 
 
@@ -36,6 +38,7 @@ def circular_harmonics(
     check_range("harmonics", harmonics, 1, MAX_DIRECTIONS, whole=True)
     check_range("first_scale", first_scale, 0, 2, whole=True)
     steps = [1 << int(scale) for scale in range(first_scale, first_scale + scales)]
+    _check_values(image, harmonics * sum(1 / step**2 for step in steps))
     spectra, groups = _Spectra(image, channel_axis, steps[-1], steps[0]), []
     for step in steps:
         grid, bands = _Grid(spectra, step, harmonics), spectra.narrowed(step)
@@ -76,6 +79,7 @@ def gabor_bank(
     """
     check_range("scales", scales, 1, MAX_SCALES, whole=True)
     check_range("orientations", orientations, 1, MAX_DIRECTIONS, whole=True)
+    _check_values(image, orientations / 3)
     spectra, groups = _Spectra(image, channel_axis, 1 << int(scales), 1), []
     for step in (2 << scale for scale in range(scales)):
         grid = _Grid(spectra, step, orientations)
@@ -90,6 +94,11 @@ def gabor_bank(
                 grid.fill(colour, index, folded)
         groups.append(grid.group)
     return Features(spectra.shape, tuple(groups))
+
+
+def _check_values(image: ArrayLike, per_value: float) -> None:
+    if np.size(image) * per_value > _MOST_VALUES:
+        raise ParameterError("these features would take over 4 GB; use fewer, or a smaller image")
 
 
 def _gabor_window(

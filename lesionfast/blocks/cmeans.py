@@ -10,6 +10,7 @@ from lesionfast.errors import ParameterError
 from lesionfast_kernels import cmeans
 
 _Doubles = NDArray[np.float64]
+MAX_VALUES = 300_000_000
 
 
 class Clustering(NamedTuple):
@@ -52,7 +53,7 @@ def fuzzy_cmeans(
     check_range("fuzziness", fuzziness, 1.01, 100)
     check_range("max_num_iter", max_num_iter, 1, 100_000, whole=True)
     check_range("tolerance", tolerance, 0, 1)
-    features, masses = _checked(points, weights)
+    features, masses = _checked(points, weights, clusters)
     moved = _starting_centres(features, masses, clusters)
     memberships, num_iter, change = np.zeros((clusters, masses.size)), 0, np.inf
     while num_iter < max_num_iter and change >= tolerance:
@@ -60,16 +61,22 @@ def fuzzy_cmeans(
         change = cmeans.update(features, masses, float(fuzziness), centres, memberships, moved)
     order = np.argsort(centres[:, 0], kind="stable")
     gaps = np.linalg.norm(centres[:, None] - centres, axis=-1)[np.triu_indices(clusters, 1)]
-    extent = np.ptp(features[:, masses > 0], axis=1).max()
+    extent = np.ptp(features.compress(masses > 0, axis=1), axis=1).max()
     collapsed = bool(gaps.size and (not extent or gaps.min() <= 1e-4 * extent))
     return Clustering(centres[order], memberships[order].T, num_iter, collapsed)
 
 
-def _checked(points: ArrayLike | None, weights: ArrayLike | None) -> tuple[_Doubles, _Doubles]:
+def _checked(
+    points: ArrayLike | None, weights: ArrayLike | None, clusters: int
+) -> tuple[_Doubles, _Doubles]:
     if points is None:
         if weights is None:
             raise ParameterError("give points, or a histogram as weights")
         points = np.arange(np.size(weights))
+    if max(np.size(points), clusters * len(np.atleast_1d(points))) > MAX_VALUES:
+        raise ParameterError(
+            f"the points' features, and their memberships, may number {MAX_VALUES:,}"
+        )
     values = np.asarray(points, np.float64)
     if values.ndim not in (1, 2) or not values.size or not (np.abs(values) < 1e100).all():
         raise ParameterError("points must be (n, features) or (n,) finite numbers, at least one")
@@ -83,7 +90,7 @@ def _checked(points: ArrayLike | None, weights: ArrayLike | None) -> tuple[_Doub
 
 def _starting_centres(features: _Doubles, masses: _Doubles, clusters: int) -> _Doubles:
     def summary(members: NDArray[np.intp]) -> tuple[float, _Doubles, NDArray[np.intp]]:
-        values, weights = features[:, members], masses[members]
+        values, weights = features.take(members, axis=1), masses[members]
         mean = values @ weights / weights.sum()
         return float(((values - mean[:, None]) ** 2 @ weights).sum()), mean, members
 
@@ -91,7 +98,7 @@ def _starting_centres(features: _Doubles, masses: _Doubles, clusters: int) -> _D
     while len(groups) < clusters:
         widest = max(range(len(groups)), key=lambda group: groups[group][0])
         _, mean, members = groups[widest]
-        sides = features[:, members] <= mean[:, None]
+        sides = features.take(members, axis=1) <= mean[:, None]
         lower = next((side for side in sides if side.any() and not side.all()), None)
         halves = (members, members) if lower is None else (members[lower], members[~lower])
         groups[widest : widest + 1] = map(summary, halves)

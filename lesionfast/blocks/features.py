@@ -47,7 +47,8 @@ class Features:
             raise ImageError(f"features must be at most {MAX_CHANNELS} channels of real numbers")
         with np.errstate(over="ignore"):
             maps = np.ascontiguousarray(channels, np.float32)
-        check_finite(maps, "features")
+        if channels.dtype.kind == "f":
+            check_finite(maps, "features")
         return cls(maps.shape[1:], (Group(1, maps),))
 
     def __len__(self) -> int:

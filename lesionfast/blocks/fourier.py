@@ -83,6 +83,8 @@ class Transform:
         """The image, real or complex, and any complex gains are from `new_planes`."""
         if image.shape[2] != self._between.shape[1] or (gains.size and gains.shape != image.shape):
             raise ValueError("the planes do not fit this transform")
-        fourier.transform_columns(image, gains, *self._passes[0], self._work, self._between)
-        fourier.transform_columns(self._between, _NO_GAINS, *self._passes[1], self._work, output)
+        fourier.transform_columns(image, gains, *self._passes[0], True, self._work, self._between)
+        fourier.transform_columns(
+            self._between, _NO_GAINS, *self._passes[1], False, self._work, output
+        )
         return output

@@ -1,5 +1,6 @@
 """DullRazor (Lee et al., 1997), with a test for strands that holds at any angle."""
 
+import functools
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lesionfast.blocks.checks import check_range
 from lesionfast.blocks.morphology import Line, dilate, erode, square
-from lesionfast.blocks.padding import padded
+from lesionfast.blocks.padding import edged, padded
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.planes import like_image
 from lesionfast.blocks.types import Mask, Planes, Shape
@@ -68,6 +69,8 @@ def hair_scale(shape: Shape) -> float:
 
 def shave(planes: Planes, threshold: float, scale: float, fill: Fill) -> tuple[Planes, Mask]:
     hair = keep_strands(find_dark_lines(planes, threshold, scale), scale)
+    if not hair.any():
+        return planes, hair
     return smooth_over(fill_across(planes, hair, scale, fill), hair, scale), hair
 
 
@@ -77,8 +80,9 @@ def find_dark_lines(planes: Planes, threshold: float, scale: float) -> Mask:
     lines = Line(0, 1, axial), Line(1, 0, axial), Line(1, 1, diagonal), Line(1, -1, diagonal)
     dark = np.zeros(planes.shape[1:], bool)
     for plane in planes:
-        for line in lines:
-            dark |= erode(dilate(plane, ((line,),)), ((line,),)) - plane > int(threshold)
+        inverted = ~plane  # A dilation is the erosion of this.
+        closings = (erode(~erode(inverted, ((line,),)), ((line,),)) for line in lines)
+        dark |= functools.reduce(np.maximum, closings) - plane > int(threshold)
     return dark
 
 
@@ -87,7 +91,9 @@ def keep_strands(dark: Mask, scale: float) -> Mask:
 
     A pigment network is as dark and thin as hair, but no long line through it has clear flanks.
     """
-    unit, margin = square(max(round(scale), 1)), int(26 * scale) + 2
+    if not dark.any():
+        return dark
+    unit, margin = square(max(round(scale), 1)), int(26 * scale) + 4
     near_dark = padded(dilate(dark, unit), margin, False)
     forwards = np.exp(1j * _DIRECTIONS)[:, None] * scale
     flanks = [forwards * (_ALONG + side * _FLANKS) for side in (1j, -1j)]
@@ -97,8 +103,9 @@ def keep_strands(dark: Mask, scale: float) -> Mask:
         )
         for points in (forwards * _ALONG, np.hstack(flanks))
     )
-    strands, seeds = np.zeros_like(near_dark), np.flatnonzero(padded(dark, margin, False))
-    kernels.trace_strands(seeds, near_dark.ravel(), lines, flanking, strands.ravel())
+    strands, seeds = np.zeros_like(near_dark), padded(dark, margin, False)
+    flat = [each.view(np.uint8).ravel() for each in (seeds, near_dark, strands)]
+    kernels.trace_strands(flat[0], flat[1], lines, flanking, flat[2])
     return dilate(dilate(strands[margin:-margin, margin:-margin], unit) & dark, unit)
 
 
@@ -113,5 +120,5 @@ def smooth_over(planes: Planes, hair: Mask, scale: float) -> Planes:
     spacing, smoothed = max(round(scale), 1), planes.copy()
     pixels = np.flatnonzero(dilate(hair, square(spacing)))
     for plane in smoothed:
-        kernels.median_at(np.pad(plane, 2 * spacing, mode="edge"), spacing, pixels, plane)
+        kernels.median_at(edged(plane, 2 * spacing), spacing, pixels, plane)
     return smoothed

@@ -34,15 +34,7 @@ class Outline:
     @classmethod
     def from_polygon(cls, vertices: Points, shape: Shape) -> Self:
         """The pixel centres inside a closed polygon, by the even-odd rule."""
-        (y, x), (next_y, next_x) = vertices.T, np.concatenate([vertices[1:], vertices[:1]]).T
-        first, stop = np.ceil(np.sort([y, next_y], axis=0)).clip(0, shape[0]).astype(np.int64)
-        edges = np.repeat(np.arange(y.size), stop - first)
-        rows = np.arange(edges.size) + (stop - np.cumsum(stop - first))[edges]
-        crossings = x[edges] + (rows - y[edges]) * (next_x - x)[edges] / (next_y - y)[edges]
-        stride = shape[1] + 1
-        ends = rows * stride + np.ceil(crossings).clip(0, shape[1]).astype(np.int64)
-        ends, counts = np.unique(ends, return_counts=True)  # Two ends at one place cancel.
-        return cls(shape, _runs_between(ends[counts % 2 == 1], stride))
+        return cls(shape, runs.polygon_runs(np.ascontiguousarray(vertices.T, np.float64), *shape))
 
     @classmethod
     def traced(cls, padded: Grey, threshold: int, start: int, area: int, shape: Shape) -> Self:

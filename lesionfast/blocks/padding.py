@@ -18,6 +18,14 @@ def padded(
     return output
 
 
+def edged(image: NDArray[Any], margin: int) -> NDArray[Any]:
+    """`padded`, with the edge's values repeated."""
+    output = padded(image, margin, 0)
+    output[:margin], output[-margin:] = output[margin], output[-margin - 1]
+    output[:, :margin], output[:, -margin:] = output[:, margin, None], output[:, -margin - 1, None]
+    return output
+
+
 def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
     """An empty array that begins on a cache line, so that no vector straddles two."""
     spare = np.empty(count + 32, dtype)

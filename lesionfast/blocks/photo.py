@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lesionfast.blocks.types import Box, Grey, Mask, Planes, Rgb, Shape
 from lesionfast.errors import ImageError
-from lesionfast_kernels import histogram, resample
+from lesionfast_kernels import colour, histogram, resample
 
 MAX_PIXELS = 150_000_000
 MAX_SIDE = 32_000
@@ -96,21 +96,18 @@ class Photo:
 
     def rows(self, start: int, stop: int) -> Rgb:
         """C-contiguous rows. Invalid pixels are black, so what they held changes nothing."""
-        band, colours = self._band(start, stop)
+        (top, left), (read, colours, _) = self.origin, self.source(1)
+        band = read(top + start, top + stop)[:, left : left + self.shape[1]]
         band = _packed(band, None if (colours, band.shape[2]) == (RGB, 3) else colours)
         return band if self.valid is None else band * self.valid[start:stop, :, None]
-
-    def _band(self, start: int, stop: int) -> tuple[NDArray[np.uint8], tuple[int, ...]]:
-        (top, left), rows = self.origin, self.source(1)
-        return rows.read(top + start, top + stop)[:, left : left + self.shape[1]], rows.colours
 
     def planes(self) -> Planes:
         planes = np.empty((3, *self.shape), np.uint8)
         for start, stop in self.bands():
-            band, colours = self._band(start, stop)
-            for plane, colour in zip(planes, colours, strict=True):
-                plane[start:stop] = band[..., colour]
-        return planes if self.valid is None else np.multiply(planes, self.valid, out=planes)
+            colour.split(
+                self.rows(start, stop).ravel(), *(plane[start:stop].ravel() for plane in planes)
+            )
+        return planes
 
     def luminance(self) -> Grey:
         """round(0.299 R + 0.587 G + 0.114 B), halves up."""
@@ -194,6 +191,7 @@ def as_mask(values: ArrayLike, name: str, shape: Shape | None = None) -> Mask:
     array = np.asarray(values)
     if array.ndim != 2 or array.shape != (shape or array.shape):
         raise ImageError(f"{name} has shape {array.shape}, not {shape or '(height, width)'}")
+    check_size(*array.shape)
     if array.dtype.kind not in "buif" or (array.dtype.kind == "f" and np.isnan(array).any()):
         raise ImageError(f"{name} must hold booleans or numbers, without NaN")
     # A comparison, since Pillow's boolean arrays hold 255 for true and kernels read the bytes.

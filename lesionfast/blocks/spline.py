@@ -42,9 +42,9 @@ def span_bases(count: int, samples: int, offset: float = 0.5) -> NDArray[np.floa
 
 
 def _spread(basis: NDArray[np.float64], points: NDArray[np.float64]) -> NDArray[np.float64]:
-    spans = np.arange(len(points))
-    neighbours = points[np.stack([spans - 1, spans, spans + 1 - len(points)], axis=1)]
-    return (basis.T @ neighbours).reshape(-1, points.shape[1])
+    axes = np.empty((points.shape[1], len(points) * basis.shape[1]))
+    spline.sample(points, np.ascontiguousarray(basis), axes)
+    return axes.T
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -119,7 +119,7 @@ class Spline:
         swept = (x * dy - y * dx) * weights
         return float(swept.sum() / 2), float(y @ swept), float(x @ swept)
 
-    @property
+    @functools.cached_property
     def length_bound(self) -> float:
         """The control polygon's length, which the curve's does not exceed."""
         points = self.control_points
@@ -144,7 +144,8 @@ class Spline:
         check_size(*shape)
         # Chords then stray from the curve by about a thousandth of a pixel.
         samples = int(40 * np.sqrt(self.length_bound) / len(self)) + 4
-        return Outline.from_polygon(self.sample(samples), shape)
+        vertices = _spread(span_bases(len(self), samples)[0], self.control_points)
+        return Outline.from_polygon(vertices, (int(shape[0]), int(shape[1])))
 
     def to_mask(self, shape: Shape) -> Mask:
         """True at the pixel centres inside the curve, by the even-odd rule."""

@@ -61,7 +61,7 @@ class Survey(_Scoring):
             sizes = (f"{width}x{height}" for height, width in (photo.shape, truth.shape))
             raise ImageError("is {}, but its truth is {}".format(*sizes))
         outline, scores = Outline.from_mask(truth), score_masks(truth, truth, photo, False)
-        record = describe(job.photo, Result(outline, lambda: Appraisal(1, ())), 0)
+        record = describe(job.photo, Result(outline, lambda: Appraisal(1.0, ())), 0)
         return self._scored(job, record, scores, grey=not is_binary), {"mask": encode_mask(outline)}
 
 

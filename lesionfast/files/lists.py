@@ -15,7 +15,10 @@ chardet, clevercsv = (require(module, "lists") for module in ("chardet", "clever
 
 def read_rows(name: str) -> list[list[str]]:
     """The cells of a table as a spreadsheet saves it, without the spaces round them."""
-    data = storage.read(name)
+    try:
+        data = storage.read(name)
+    except OSError as error:
+        raise FolderError(f"{name}: {error.strerror or error}") from error
     text = data.decode(chardet.detect(data)["encoding"] or "utf-8", "replace").replace("\0", "")
     if name.lower().endswith(".txt") and "\t" not in text:  # A comma there is part of a name.
         return [[line.strip().strip('"')] for line in text.splitlines()]

@@ -52,11 +52,10 @@ def weights_file(source: str | Path | None) -> Path:
 
 def load_weights(source: str | Path | None = None) -> Weights:
     """Each file is read once, and again whenever it has changed."""
-    path = weights_file(source)
     try:
-        status = path.stat()
-    except OSError as error:
-        raise WeightsError(f"{path}: {error.strerror}") from error
+        status = (path := weights_file(source)).stat()
+    except (OSError, ValueError, RuntimeError) as error:
+        raise WeightsError(f"{source or SHIPPED}: {getattr(error, 'strerror', error)}") from error
     return _load(path, status.st_ino, status.st_mtime_ns, status.st_size)
 
 
