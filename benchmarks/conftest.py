@@ -21,6 +21,7 @@ diplib.SetNumberOfThreads(1)
 SimpleITK.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
 
 OURS = "lesionfast"
+RACES = Path(__file__).parents[1] / ".benchmarks/races.md"
 _SECONDS = defaultdict(lambda: defaultdict(dict))
 
 
@@ -85,17 +86,22 @@ def race(benchmark, request):
 
 
 def pytest_terminal_summary(terminalreporter):
-    terminalreporter.section(
-        "medians over the inputs: time, and time as a multiple of lesionfast's"
-    )
+    """Medians over the inputs, as Markdown."""
+    rows = [
+        "| Work | lesionfast, ms | Beside it | Its ms | Ratio (least to most) |",
+        "|---|--:|---|--:|--:|",
+    ]
     for case, contenders in _SECONDS.items():
-        terminalreporter.line(case)
-        ours = contenders.get(OURS, {})
+        ours = contenders.pop(OURS, {})
         for name, seconds in contenders.items():
-            line = f"  {name:<28}{1000 * statistics.median(seconds.values()):>10.2f} ms"
-            ratios = [seconds[subject] / ours[subject] for subject in seconds if subject in ours]
-            if ratios and name != OURS:
-                line += (
-                    f"{statistics.median(ratios):>8.3g}x ({min(ratios):.3g} to {max(ratios):.3g})"
+            if ratios := [seconds[each] / ours[each] for each in seconds if each in ours]:
+                own, theirs = (
+                    f"{1000 * statistics.median(each.values()):,.2f}" for each in (ours, seconds)
                 )
-            terminalreporter.line(line)
+                spread = f" ({min(ratios):.3g} to {max(ratios):.3g})" * (len(ratios) > 1)
+                rows.append(
+                    f"| {case.replace('_', ' ')} | {own} | {name} | {theirs} | **{statistics.median(ratios):.3g}**{spread} |"
+                )
+    terminalreporter.line("\n".join(rows))
+    RACES.parent.mkdir(exist_ok=True)
+    RACES.write_text("\n".join(rows))

@@ -43,7 +43,7 @@ DECODERS = {
 
 
 @pytest.mark.parametrize("contender", DECODERS)
-def test_decoding_at_an_eighth(race, data, contender):
+def test_decoding_14_files_at_an_eighth(race, data, contender):
     jpegs = [path.read_bytes() for path in photos_of(data, 3)]
     assert len(race(lambda: [DECODERS[contender](jpeg).shape for jpeg in jpegs], rounds=3)) == len(
         jpegs
@@ -51,11 +51,11 @@ def test_decoding_at_an_eighth(race, data, contender):
 
 
 @pytest.mark.parametrize("contender", ["lesionfast", "decoding alone", "yardstick script"])
-def test_files_from_6_megapixels(race, data, tmp_path, contender):
-    paths = photos_of(data, 6)
+def test_70_files_from_6_megapixels(race, data, tmp_path, contender):
+    paths = sorted(linked(tmp_path / "in", photos_of(data, 6), 70).iterdir())
     work = {
         "lesionfast": lambda: (
-            lesionfast.segment_files(paths, tmp_path, workers=1, overwrite=True).segmented
+            lesionfast.segment_files(paths, tmp_path / "out", workers=1, overwrite=True).segmented
         ),
         "decoding alone": lambda: len([with_pillow(path.read_bytes()) for path in paths]),
         "yardstick script": lambda: len(
@@ -65,7 +65,9 @@ def test_files_from_6_megapixels(race, data, tmp_path, contender):
     cpus = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cpus)})
     try:
-        assert race(work[contender], rounds=5) == len(paths)
+        assert race(work[contender], rounds=2, warmup_rounds=int(contender == "lesionfast")) == len(
+            paths
+        )
     finally:
         os.sched_setaffinity(0, cpus)
 
@@ -81,24 +83,43 @@ def test_file_call(race, data, tmp_path, contender):
     assert mask.exists()
 
 
-@pytest.mark.parametrize("contender", ["lesionfast", "two cores", "again", "yardstick script"])
+def command(photos, out, cores, *words, anew=True):
+    if anew:
+        shutil.rmtree(out, ignore_errors=True)
+        out.mkdir()
+    words, cpus = (
+        words or ("-m", "lesionfast", "segment", photos, "-o", out),
+        sorted(os.sched_getaffinity(0)),
+    )
+    subprocess.run(
+        [sys.executable, *words],
+        check=True,
+        preexec_fn=lambda: os.sched_setaffinity(0, cpus[:cores]),
+    )
+
+
+def linked(folder, paths, count):
+    folder.mkdir()
+    for index, path in zip(range(count), itertools.cycle(paths)):
+        (folder / f"{index}.jpg").symlink_to(path.resolve())
+    return folder
+
+
+@pytest.mark.parametrize("contender", ["lesionfast", "yardstick script"])
 def test_command_on_400_files_from_3_megapixels(race, data, tmp_path, contender):
-    (photos := tmp_path / "in").mkdir()
-    (out := tmp_path / "out").mkdir()
-    for index, path in zip(range(400), itertools.cycle(photos_of(data, 3))):
-        (photos / f"{index}.jpg").symlink_to(path.resolve())
-    cpus = sorted(os.sched_getaffinity(0))[: 2 if contender == "two cores" else 1]
-
-    def run(*command):
-        if contender != "again":
-            shutil.rmtree(out)
-            out.mkdir()
-        subprocess.run(
-            [sys.executable, *command], check=True, preexec_fn=lambda: os.sched_setaffinity(0, cpus)
-        )
-
-    if contender == "yardstick script":
-        race(run, yardstick.__file__, photos, out, rounds=1, warmup_rounds=0)
-    else:
-        race(run, "-m", "lesionfast", "segment", photos, "-o", out, rounds=2)
+    photos, out = linked(tmp_path / "in", photos_of(data, 3), 400), tmp_path / "out"
+    words = (yardstick.__file__, photos, out) if contender != "lesionfast" else ()
+    race(command, photos, out, 1, *words, rounds=1, warmup_rounds=0)
     assert len(list(out.rglob("*.png"))) == 400
+
+
+@pytest.mark.parametrize("contender", ["lesionfast", "on one core", "a second time"])
+def test_command_on_2000_such_files_and_two_cores(race, data, tmp_path_factory, contender):
+    folder = tmp_path_factory.getbasetemp() / "2000"
+    photos, out = (
+        folder if folder.exists() else linked(folder, photos_of(data, 3), 2000),
+        folder.with_name("2000-out"),
+    )
+    cores, anew = 1 if contender == "on one core" else 2, contender != "a second time"
+    race(lambda: command(photos, out, cores, anew=anew), rounds=1, warmup_rounds=0)
+    assert len(list(out.rglob("*.png"))) == 2000

@@ -25,7 +25,8 @@ def test_snake_paper(race, standard, side, contender):
 @pytest.mark.parametrize("contender", ["lesionfast", "pixel sums, energy alone", "pixel sums"])
 def test_energy_and_gradient(race, standard, contender):
     landscape = lesionfast.Snake.paper().prepare(square(standard, 512))
-    points, basis = landscape.start.control_points, bases(6, 24)[0]
+    curve = landscape.optimize().curve  # At the start, the energy can be nearly zero.
+    points, basis = curve.control_points, bases(6, 24)[0]
 
     def alone(nudge=0):
         return snake.pixel_energy(landscape.projected, basis, points + nudge)
@@ -35,7 +36,7 @@ def test_energy_and_gradient(race, standard, contender):
         return value, [alone(nudge) - value for nudge in np.eye(12).reshape(12, 6, 2)]
 
     if contender == "lesionfast":
-        value, _ = race(landscape.energy, landscape.start, rounds=201)
+        value, _ = race(landscape.energy, curve, rounds=201)
     else:
         value = race(with_gradient)[0] if contender == "pixel sums" else race(alone)
     assert value == pytest.approx(alone(), rel=0.005)

@@ -27,7 +27,7 @@ def test_local_variance(race, original, dtype, contender):
 
 
 @pytest.mark.parametrize("contender", ["lesionfast", "OpenCV"])
-@pytest.mark.parametrize("radius", ["3", "12", "48"])
+@pytest.mark.parametrize("radius", ["3", "48"])
 def test_erosion(race, standard, radius, contender):
     image, footprint = standard[..., 1].astype(np.float32), disk(int(radius)).view(np.uint8)
     if contender == "lesionfast":

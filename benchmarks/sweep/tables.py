@@ -56,7 +56,9 @@ def by_size():
                     ((seconds(peer, *arguments), title) for title, peer in rivals.items()),
                     default=None,
                 ),
-                "copy": sum(seconds(np.copyto, np.empty_like(each), each) for each in inputs),
+                "copy_seconds": sum(
+                    seconds(np.copyto, np.empty_like(each), each) for each in inputs
+                ),
             }
     return results
 

@@ -88,5 +88,8 @@ def is_sound(stored: dict[str, Any]) -> bool:
 
 @functools.lru_cache
 def _fits(names: tuple[str, ...], kinds: tuple[type, ...]) -> bool:
-    fitting = (kind in _TYPES.get(name, ()) for name, kind in zip(names, kinds, strict=True))
+    fitting = (
+        {kind, float if kind is int else kind} & _TYPES.get(name, set())
+        for name, kind in zip(names, kinds, strict=True)
+    )
     return all(fitting) and {"image", "status", "source"} <= set(names)

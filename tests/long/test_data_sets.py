@@ -12,7 +12,7 @@ from tests.helpers import encoded, jaccard, python
 
 pytestmark = pytest.mark.long
 
-LEAST_JACCARD = {"auto": 0.77, "threshold": 0.67, "superpixel": 0.69, "snake": 0.70}
+LEAST_JACCARD = {"auto": 0.79, "threshold": 0.67, "superpixel": 0.69, "snake": 0.70}
 MOST_BYTES_PER_PIXEL = {
     "threshold": 2,
     "threshold-paper": 16,
@@ -105,4 +105,4 @@ def test_auto_is_robust_and_knows_its_failures(data):
     caught = failed[np.argsort(confidences)[: failed.size // 5]].sum()
     print(means, f"the least confident fifth holds {caught} of {failed.sum()} failures")
     assert min(means.values()) >= means["plain"] - 0.02
-    assert caught >= 0.4 * failed.sum()  # Twice what chance gives.
+    assert caught >= 0.6 * failed.sum()

@@ -1,0 +1,74 @@
+"""Measure everything, and write docs/performance.md and its plot: python -m benchmarks"""
+
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from benchmarks.conftest import RACES  # It also keeps every library to one thread.
+
+# isort: split
+import jinja2
+from matplotlib.figure import Figure
+
+from benchmarks.sweep import tables
+from benchmarks.sweep.inputs import SIZES
+from lesionfast.blocks.machine import processor
+from lesionfast.blocks.unet import INPUT_SHAPE, LAYERS, parameter_shapes
+from lesionfast.methods.catalogue import METHOD_NAMES
+
+HERE = Path(__file__).parent
+PIXELS = {size: height * width for size, (height, width) in SIZES.items()}
+
+
+def milliseconds(seconds):
+    return f"{1000 * seconds:,.0f}" if seconds >= 0.1 else f"{1000 * seconds:.2g}"
+
+
+def multiply_adds():
+    cells, total = INPUT_SHAPE[0] * INPUT_SHAPE[1], 0
+    for layer in LAYERS:
+        outputs, inputs, rows, columns = parameter_shapes()[f"{layer.name}.conv.weight"]
+        cells //= layer.stride**2
+        total += cells * outputs * inputs * rows * columns
+        cells *= 4 if layer.skip else 1
+    return total
+
+
+def plot(by_size):
+    axes = (figure := Figure((7.5, 4), layout="constrained")).subplots()
+    megapixels, colours = (
+        [each / 1e6 for each in PIXELS.values()],
+        ("#000000", "#0072b2", "#e69f00", "#009e73"),
+    )
+    for index, name in enumerate(METHOD_NAMES):
+        family = METHOD_NAMES.index(name.removesuffix("-paper"))
+        times = [1000 * each["seconds"] for each in by_size[name].values()]
+        style = "osD^"[family] + ("-" if index == family else "--")
+        axes.loglog(megapixels, times, style, color=colours[family], label=name)
+    axes.set(xlabel="Megapixels", ylabel="Array to mask (ms)")
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right center", frameon=False)
+    figure.savefig(HERE.parent / "docs/images/performance.png", dpi=100)
+
+
+if __name__ == "__main__":
+    if "--keep-races" not in sys.argv:
+        subprocess.run(
+            [sys.executable, "-m", "pytest", "-qs", "--benchmark-quiet", HERE], check=True
+        )
+    plot(by_size := tables.by_size())
+    templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    templates.filters["ms"] = milliseconds
+    page = templates.from_string((HERE / "performance.md.jinja").read_text()).render(
+        races=RACES.read_text(),
+        by_size=by_size,
+        by_kind=tables.by_kind(),
+        by_interface=tables.by_interface(),
+        pixels=PIXELS,
+        methods=METHOD_NAMES,
+        processor=processor(),
+        version=metadata.version,
+        multiply_adds=multiply_adds(),
+    )
+    (HERE.parent / "docs/performance.md").write_text(page)

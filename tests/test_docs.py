@@ -1,0 +1,62 @@
+"""The manual's examples run, its links lead somewhere, and its reference is current."""
+
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from lesionfast import segment_files
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+#: These need a browser, a cluster, a GPU or a compiler, and have tests of their own.
+ELSEWHERE = re.compile(r"lesionfast (review|freeze)|--scheduler|--device|\$")
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+
+
+@pytest.mark.parametrize(
+    "page", [each for each in PAGES if "```" in each.read_text()], ids=lambda each: each.name
+)
+def test_examples(page, photos, tmp_path, monkeypatch, run):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(photos / "ISIC_0000001.jpg", "photo.jpg")
+    shutil.copy(tmp_path / "truth/ISIC_0000001_segmentation.png", "truth.png")
+    shutil.make_archive("ISIC_2019_Training_Input", "zip", photos)
+    commands = [
+        line
+        for block in examples(page, "sh")
+        for line in block.splitlines()
+        if line.startswith("lesionfast ")
+    ]
+    if not any(" -o out/" in line for line in commands):
+        segment_files(photos, "out")
+    for line in commands:
+        if not ELSEWHERE.search(line):
+            words = shlex.split(line, comments=True)[1:] + ["--set", "epochs=1"] * (
+                " train " in line
+            )
+            assert run(*words).exit_code == 0, line
+    names = {}
+    for block in examples(page, "python"):
+        exec(block, names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda each: each.name)
+def test_links(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        assert (target := page.parent / name if name else page).exists(), name
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+        assert anchor in [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+        ]
+
+
+def test_the_reference_is_current():
+    script = runpy.run_path(ROOT / "docs/reference.py")
+    assert script["PAGE"].read_text() == script["page"]()
