@@ -99,9 +99,14 @@ def pytest_terminal_summary(terminalreporter):
                     f"{1000 * statistics.median(each.values()):,.2f}" for each in (ours, seconds)
                 )
                 spread = f" ({min(ratios):.3g} to {max(ratios):.3g})" * (len(ratios) > 1)
-                rows.append(
-                    f"| {case.replace('_', ' ')} | {own} | {name} | {theirs} | **{statistics.median(ratios):.3g}**{spread} |"
+                cells = (
+                    case.replace("_", " "),
+                    own,
+                    name,
+                    theirs,
+                    f"**{statistics.median(ratios):.3g}**{spread}",
                 )
+                rows.append(f"| {' | '.join(cells)} |")
     terminalreporter.line("\n".join(rows))
     RACES.parent.mkdir(exist_ok=True)
     RACES.write_text("\n".join(rows))

@@ -50,7 +50,8 @@ def test_examples(page, photos, tmp_path, monkeypatch, run):
 @pytest.mark.parametrize("page", PAGES, ids=lambda each: each.name)
 def test_links(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (target := page.parent / name if name else page).exists(), name
+        target = page.parent / name if name else page
+        assert target.exists(), name
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
         assert anchor in [
             re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
