@@ -1,13 +1,14 @@
 """Bringing an image's record and outputs in line with its review."""
 
 import base64
+import contextlib
 from dataclasses import replace
 
-from lesionfast.batch.folder import PRIVATE, RunFolder
+from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.naming import digest
-from lesionfast.batch.outputs import encode_outputs, geometry, kind_of
-from lesionfast.batch.records import Record
-from lesionfast.batch.reviews import Review, Reviews, damaged
+from lesionfast.batch.outputs import encode_outputs, fingerprint, geometry, kind_of
+from lesionfast.batch.records import PRIVATE, Record
+from lesionfast.batch.reviews import Review, Reviews, Revision, damaged
 from lesionfast.blocks.outline import Outline
 from lesionfast.errors import ImageError
 from lesionfast.files import storage
@@ -79,6 +80,23 @@ def reapply(record: Record, reviews: Reviews) -> Record:
     for name in record.outputs:
         folder.write(name, files[kind_of(name)])
     return replace(newer, outputs={name: len(files[kind_of(name)]) for name in record.outputs})
+
+
+def adopt_edit(record: Record, reviews: Reviews) -> None:
+    """A mask that someone changed in an image editor becomes a correction, before a run redoes it."""
+    name = reviews.folder / str(record.mask)
+    stamp = storage.stamp(name)
+    if not stamp or stamp.size == record.outputs.get(str(record.mask)) or storage.is_url(name):
+        return
+    with contextlib.suppress(ImageError):  # One that is cut short is simply made again.
+        outline = Outline.from_mask(decode_mask(data := storage.read(name), name).mask)
+        is_ours = data == encode_mask(outline, record.orientation or 1)
+        is_changed = fingerprint(outline) != record.fingerprint or record.origin == "corrected"
+        if is_changed and not is_ours and outline.shape == (record.height, record.width):
+            mask = base64.b64encode(encode_mask(outline)).decode()
+            reviews.add(
+                record, Revision(verdict="accepted", computed=str(record.fingerprint), mask=mask)
+            )
 
 
 def _aside(record: Record) -> str:

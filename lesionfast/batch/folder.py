@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import lesionfast
 from lesionfast.batch.journal import Records
-from lesionfast.batch.records import COLUMNS
+from lesionfast.batch.records import ANNOTATIONS, COLUMNS, OUTPUT_FOLDERS, PRIVATE, Record
 from lesionfast.blocks.outline import Outline
 from lesionfast.errors import FolderError
 from lesionfast.files import storage
@@ -19,10 +19,7 @@ from lesionfast.files.masks import read_mask
 from lesionfast.files.tables import write_rows
 
 FORMAT = 1
-OUTPUT_FOLDERS = ("masks", "overlays", "crops")
 _EXPORTS = ("manifest.csv", "coco.json")
-PRIVATE = ".lesionfast"
-ANNOTATIONS = f"{PRIVATE}/annotations"
 
 
 @dataclass(frozen=True)
@@ -91,20 +88,34 @@ class RunFolder:
                 write_rows(file, COLUMNS, map(vars, records.values()))
             if coco or self.has_coco:
                 with storage.creating(self / "coco.json", self / PRIVATE) as file:
-                    write_coco(file, _coco_images(records), self._coco_annotations(records))
+                    write_coco(file, self._coco_images(records), self._coco_annotations(records))
+
+    def _exported(self, records: Records) -> Iterator[tuple[int, Record]]:
+        """Numbered, without those that failed, were rejected, or whose mask someone deleted."""
+        for number, record in enumerate(records.values(), 1):
+            if record.mask and record.review != "rejected" and storage.stamp(self / record.mask):
+                yield number, record
+
+    def _coco_images(self, records: Records) -> Iterator[Any]:
+        for number, each in self._exported(records):
+            yield {
+                "id": number,
+                "file_name": each.image,
+                "width": each.width,
+                "height": each.height,
+            }
 
     def _coco_annotations(self, records: Records) -> Iterator[Any]:
-        for number, record in enumerate(records.values(), 1):
-            if record.mask and record.area and record.review != "rejected":
-                score = 1.0 if record.origin == "corrected" else record.confidence
-                identity = {"id": number, "image_id": number, "score": score}
-                stored = [self / name for name in record.outputs if name.startswith(ANNOTATIONS)]
-                if stored and storage.stamp(stored[0]):
-                    yield identity | json.loads(storage.read(stored[0]))
-                else:  # An earlier run did it, without COCO.
-                    yield identity | annotation(
-                        Outline.from_mask(read_mask(self / record.mask).mask)
-                    )
+        for number, record in self._exported(records):
+            score = 1.0 if record.origin == "corrected" else record.confidence
+            identity = {"id": number, "image_id": number, "score": score}
+            stored = [self / name for name in record.outputs if name.startswith(ANNOTATIONS)]
+            if record.area and stored and storage.stamp(stored[0]):
+                yield identity | json.loads(storage.read(stored[0]))
+            elif record.area:  # An earlier run did it, without COCO.
+                yield identity | annotation(
+                    Outline.from_mask(read_mask(self / str(record.mask)).mask)
+                )
 
     def settings(self) -> dict[str, Any]:
         name = self / f"{PRIVATE}/run.json"
@@ -176,14 +187,3 @@ class RunFolder:
                 yield
         except filelock.Timeout as error:
             raise FolderError(f"another run is writing to {self.root}") from error
-
-
-def _coco_images(records: Records) -> Iterator[Any]:
-    for number, each in enumerate(records.values(), 1):
-        if each.mask and each.review != "rejected":
-            yield {
-                "id": number,
-                "file_name": each.image,
-                "width": each.width,
-                "height": each.height,
-            }

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lesionfast.batch.folder import OUTPUT_FOLDERS, RunFolder
+from lesionfast.batch.folder import RunFolder
+from lesionfast.batch.records import OUTPUT_FOLDERS
 from lesionfast.errors import FolderError
 from lesionfast.files import storage
 from lesionfast.files.names import folded_stem, is_hidden, is_image_name

@@ -5,9 +5,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from lesionfast.batch.folder import ANNOTATIONS
 from lesionfast.batch.inputs import Input
-from lesionfast.batch.records import Record
+from lesionfast.batch.records import ANNOTATIONS, Record
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
 from lesionfast.files import coco

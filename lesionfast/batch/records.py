@@ -6,6 +6,10 @@ import typing
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
+OUTPUT_FOLDERS = ("masks", "overlays", "crops")
+PRIVATE = ".lesionfast"
+ANNOTATIONS = f"{PRIVATE}/annotations"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
@@ -49,7 +53,7 @@ class Record:
         return self.stamp is not None and tuple(self.stamp) == stamp
 
 
-_OUTPUTS = ("masks/", "overlays/", "crops/", ".lesionfast/annotations/")
+_OUTPUTS = tuple(f"{folder}/" for folder in (*OUTPUT_FOLDERS, ANNOTATIONS))
 _UNIONS = (typing.Union, types.UnionType)
 _NAMES = [each.name for each in fields(Record)]
 COLUMNS = tuple(_NAMES[: _NAMES.index("source") + 1])

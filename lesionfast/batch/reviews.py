@@ -1,4 +1,4 @@
-"""What people decided about masks. No run writes or deletes these files, and they only grow."""
+"""What people decided about masks. These files only ever grow."""
 
 import base64
 import hashlib
@@ -6,8 +6,9 @@ import json
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from lesionfast.atomic import open_atomic
@@ -27,7 +28,7 @@ Verdict = Literal["accepted", "rejected"]
 @dataclass(frozen=True, kw_only=True)
 class Revision:
     #: In ISO 8601. It also tells this revision from the others.
-    time: str
+    time: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
     verdict: Verdict | None
     #: The fingerprint of the computed mask at that time.
     computed: str
@@ -53,11 +54,15 @@ class Review(NamedTuple):
     sha256: str
     revisions: list[Revision]
 
+    @property
+    def has_left(self) -> bool:
+        """Whether its photograph is no longer at its source."""
+        return (stamp := storage.stamp(self.source)) is None or stamp.size != self.size
 
-def of_photograph(candidates: Iterable[Review], data: bytes) -> Review | None:
-    return next(
-        (each for each in candidates if each.sha256 == hashlib.sha256(data).hexdigest()), None
-    )
+
+def of_photograph(candidates: Sequence[Review], data: bytes) -> Review | None:
+    digest = hashlib.sha256(data).hexdigest() if candidates else None
+    return next((each for each in candidates if each.sha256 == digest), None)
 
 
 class Reviews:
@@ -85,7 +90,7 @@ class Reviews:
     def candidates(self, source: str, size: int | None) -> tuple[Review, ...]:
         """Those that may be of this photograph, the likeliest first.
 
-        A review follows its photograph to another folder, and to another name once the old is gone.
+        A review follows its photograph to another folder, and to another name once it left the old.
         """
         if size is None or size not in self._by_size:
             return ()
@@ -93,7 +98,7 @@ class Reviews:
         related = (
             each
             for each in self._by_size[size].values()
-            if posixpath.basename(each.source) == name or not storage.stamp(each.source)
+            if posixpath.basename(each.source) == name or each.has_left
         )
         ranked = sorted(
             related,
@@ -122,7 +127,7 @@ class Reviews:
         data = storage.read(record.source)
         before = of_photograph(self.candidates(record.source, len(data)), data)
         name = self.folder / f"{FOLDER}/{record.image}.json"
-        if before and (before.source == record.source or not storage.stamp(before.source)):
+        if before and (before.source == record.source or before.has_left):
             name = before.file
         elif storage.stamp(name):  # It is of another photograph.
             name = f"{name.removesuffix('.json')}.{os.urandom(4).hex()}.json"

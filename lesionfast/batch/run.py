@@ -1,5 +1,6 @@
 """Segmenting files into an output folder, doing only what is missing, failed or changed."""
 
+import contextlib
 import importlib
 import os
 from collections import Counter
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lesionfast.batch.corrections import reapply
+from lesionfast.batch.corrections import adopt_edit, reapply
 from lesionfast.batch.executors import execute, read_ahead
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.inputs import Input, Inputs
@@ -18,6 +19,7 @@ from lesionfast.batch.records import Record
 from lesionfast.batch.reviews import Reviews
 from lesionfast.batch.work import Job, Segmenting, Work
 from lesionfast.blocks.checks import check_range
+from lesionfast.errors import ImageError
 from lesionfast.files import storage
 from lesionfast.files.crops import MARGIN
 from lesionfast.methods.base import Method
@@ -86,7 +88,7 @@ def segment_files(
     coco = coco or folder.has_coco
     wanted = {"mask": True, "overlay": overlays, "crop": crops, "annotation": coco}
     kinds = tuple(kind for kind in wanted if wanted[kind])
-    work = Segmenting(folder, kinds, crop_margin if crops else None, chosen)
+    work = Segmenting(folder, kinds, crop_margin if crops else None, chosen, settings)
     return Run(work, settings, shard, overwrite, workers, executor, on_record, stage).over(
         photos, finder.skipped
     )
@@ -123,17 +125,12 @@ class Run:
         folder, records, jobs = self.work.folder, self.work.folder.records(), []
         with appending(folder.journals, shard, records.next_time) as append:
             for photo, stem in plan(photos, records, self.shard, self.overwrite):
-                job = Job(
-                    photo, stem, reviews.candidates(photo.source, photo.stamp and photo.stamp.size)
-                )
-                before = None if self.overwrite else records.get(photo.image)
-                if before is None or not self.work.is_done(job, before):
-                    jobs.append(job)
+                before = records.get(photo.image)
+                record = before and self._still_good(Job(photo, stem), before, reviews)
+                if record is None:
+                    size = photo.stamp and photo.stamp.size
+                    jobs.append(Job(photo, stem, reviews.candidates(photo.source, size)))
                     continue
-                has_moved = before.source != photo.source
-                record = reapply(
-                    replace(before, source=photo.source) if has_moved else before, reviews
-                )
                 if record is not before:
                     append(record)
                 summary.already_done += 1
@@ -149,6 +146,20 @@ class Run:
                 summary.corrected += kept.origin == "corrected"
                 summary.flagged += bool(record.flags)
                 self.on_record(record, summary)
+
+    def _still_good(self, job: Job, before: Record, reviews: Reviews) -> Record | None:
+        """An earlier record, brought up to date; None if its image must be done again."""
+        record = (
+            before
+            if before.source == job.photo.source
+            else replace(before, source=job.photo.source)
+        )
+        if not self.overwrite and self.work.is_done(job, record):
+            with contextlib.suppress(ImageError):  # A file that it needs is gone.
+                return reapply(record, reviews)
+        elif record.mask and record.matches(job.photo.stamp):
+            adopt_edit(record, reviews)
+        return None
 
 
 def _supersede(before: Record | None, record: Record, folder: RunFolder) -> Record:

@@ -16,7 +16,7 @@ from lesionfast.batch.records import Record
 from lesionfast.batch.reviews import Review, of_photograph
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
-from lesionfast.errors import LesionfastError
+from lesionfast.errors import LesionfastError, WeightsError
 from lesionfast.files import storage
 from lesionfast.files.images import explained, open_encoded
 from lesionfast.methods.auto import Sighting
@@ -87,11 +87,15 @@ class Work(ABC):
 @dataclass(frozen=True)
 class Segmenting(Work):
     method: Method
+    #: The method's identity when the run began. Its weights are a file, and may change.
+    identity: dict[str, Any]
 
     def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
         began, photo = time.perf_counter(), open_encoded(data, job.photo.source)
         found = job.sighting and job.sighting.finding(photo.shape)
         result = conclude(photo, found) if found else segment_photo(photo, self.method)
+        if self.method.identity() != self.identity:
+            raise WeightsError("the weights have changed since the run began")
         record = describe(job.photo, result, time.perf_counter() - began)
         record, correction = corrections.follow(record, of_photograph(job.reviews, data))
         if correction:

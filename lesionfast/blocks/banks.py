@@ -150,6 +150,8 @@ class _Spectra:
             2 * coarsest * fast_length(-(-(side + 2 * self.margin) // (2 * coarsest)))
             for side in self.shape
         )
+        if 2 * len(planes) * height * width > _MOST_VALUES * finest**2:
+            raise ParameterError("the spectra would take over 4 GB; use fewer scales or channels")
         self.size, self._step = (height, width), finest
         rows, columns = (
             np.minimum(places := (np.arange(big) - self.margin) % (2 * side), 2 * side - 1 - places)

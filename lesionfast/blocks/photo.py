@@ -71,7 +71,12 @@ class Photo:
                 pixels[..., ::-1],
                 tuple(pixels.shape[2] - 1 - each for each in colours),
             )
-        rows = Rows(lambda start, stop: _packed(as_levels(pixels[start:stop])), colours)
+        bits = 16
+        if pixels.dtype.kind == "u" and pixels.dtype.itemsize == 2:
+            # Cameras put 8, 10 or 12 bits into such arrays, which would otherwise be all but black.
+            brightest = max(int(pixels[..., each].max()) for each in set(colours))
+            bits = next(each for each in (8, 10, 12, 16) if brightest < 1 << each)
+        rows = Rows(lambda start, stop: _packed(as_levels(pixels[start:stop], bits)), colours)
         return cls(pixels.shape[:2], lambda most: rows)
 
     def restricted(self, valid: ArrayLike | None) -> Self:
@@ -170,7 +175,10 @@ def bounded_shape(shape: Shape, long_side: int | None) -> Shape:
 
 def channels_last(image: ArrayLike, channel_axis: int | None) -> NDArray[Any]:
     """A (height, width, channels) view of a two- or three-dimensional image of acceptable size."""
-    pixels = np.asarray(image)
+    try:
+        pixels = np.asarray(image.detach() if hasattr(image, "detach") else image)
+    except (TypeError, ValueError) as error:  # A tensor on a GPU is never copied in silence.
+        raise ImageError(f"cannot read this {type(image).__name__} as an array: {error}") from error
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     elif pixels.ndim == 3 and channel_axis in range(-3, 3):
@@ -214,7 +222,7 @@ def check_extremes(least: float, most: float) -> None:
         )
 
 
-def as_levels(band: NDArray[Any]) -> Grey:
+def as_levels(band: NDArray[Any], bits: int = 16) -> Grey:
     """Values of any accepted type, from 0 to 255."""
     _check_range(band)
     if band.dtype.kind == "f":
@@ -222,7 +230,7 @@ def as_levels(band: NDArray[Any]) -> Grey:
     elif band.dtype.kind == "b":
         band = np.where(band, np.uint8(255), np.uint8(0))
     elif band.dtype.itemsize == 2:
-        band = (band >> 8).astype(np.uint8)  # As Pillow reads 16-bit colour files.
+        band = (band >> bits - 8).astype(np.uint8)  # As Pillow reads 16-bit colour files.
     return band
 
 

@@ -35,6 +35,14 @@ class Weights:
     def network(self) -> Network:
         return Network(self.arrays)
 
+    @functools.cached_property
+    def digest(self) -> str:
+        """Weights are the same by their content, wherever they lie."""
+        import hashlib
+
+        arrays = (*self.arrays.values(), self.calibration)
+        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
+
     def save(self, path: Path) -> None:
         shapes = parameter_shapes()
         description = json.dumps({"format": FORMAT, "recipe": self.recipe, "shapes": shapes})
@@ -97,11 +105,3 @@ def _load(path: Path, *_version: int) -> Weights:
         ):
             raise WeightsError(f"{path} is damaged: it must hold float32, in range and without NaN")
     return Weights(arrays, calibration, recipe)
-
-
-def weights_digest(source: str | Path | None) -> str:
-    """Weights are the same by their content, wherever they lie."""
-    import hashlib
-
-    load_weights(source)
-    return hashlib.sha256(weights_file(source).read_bytes()).hexdigest()[:16]

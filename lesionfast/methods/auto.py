@@ -9,7 +9,7 @@ import numpy as np
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo
 from lesionfast.blocks.types import Box, Field, Mask, Shape
-from lesionfast.files.weights import load_weights, weights_digest
+from lesionfast.files.weights import load_weights
 from lesionfast.methods.base import Appraisal, Finding, Flag, Hints, Method
 from lesionfast.methods.glance import Glance, Thumbnail
 from lesionfast.methods.parameters import Range
@@ -43,7 +43,7 @@ class Auto(Method):
     zoom: bool = True
 
     def identity(self) -> dict[str, Any]:
-        return super().identity() | {"weights": weights_digest(self.weights)}
+        return super().identity() | {"weights": load_weights(self.weights).digest}
 
     def find(self, photo: Photo, hints: Hints) -> Finding:
         meant = None

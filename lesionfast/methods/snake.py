@@ -26,7 +26,7 @@ from lesionfast.blocks.starts import simple_curve, starting_curve
 from lesionfast.blocks.types import Field, Mask, Planes, Shape
 from lesionfast.errors import ImageError, ParameterError, TooFewPixelsError
 from lesionfast.files.images import Source, open_photo
-from lesionfast.files.weights import load_weights, weights_digest
+from lesionfast.files.weights import load_weights
 from lesionfast.methods.base import Finding, Flag, Hints
 from lesionfast.methods.landscape import Landscape
 from lesionfast.methods.parameters import Range
@@ -122,7 +122,7 @@ class Snake(TrainingFree):
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {
-            "network": weights_digest(self.network) if self.bank == "unet" else None
+            "network": load_weights(self.network).digest if self.bank == "unet" else None
         }
 
     def prepare(

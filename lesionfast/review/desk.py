@@ -1,11 +1,10 @@
 """A run under review: its queue, and the decisions on it."""
 
 import base64
-import datetime
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from lesionfast.batch.records import Record
 from lesionfast.batch.reviews import JOURNAL, Reviews, Revision, Verdict
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.spline import Spline
-from lesionfast.errors import LesionfastError, ParameterError
+from lesionfast.errors import ImageError, LesionfastError, ParameterError
 from lesionfast.files import storage
 from lesionfast.files.masks import encode_mask
 
@@ -91,7 +90,8 @@ class Desk:
         with self._writing():  # Finish whatever a kill cut short.
             for entry in list(self._entries.values()):
                 if entry.status != "open" or self.reviews.candidates(entry.source, entry.size):
-                    self._apply(self._records[entry.image])
+                    with suppress(ImageError):  # A file is gone, and the next run will make it.
+                        self._apply(self._records[entry.image])
             journal, manifest = map(storage.stamp, (self.reviews.journal, folder / "manifest.csv"))
             if not manifest or (journal and int(journal.modified) >= int(manifest.modified)):
                 self._export_soon()
@@ -155,15 +155,11 @@ class Desk:
                 raise ParameterError(obstacle)
             if version != self.version(record):
                 raise ConflictError("Not saved: this image has changed in another tab or run")
-            time, computed = (
-                datetime.datetime.now(datetime.UTC).isoformat(),
-                str(record.fingerprint),
-            )
-            revision = Revision(time=time, verdict=verdict, computed=computed)
+            revision = Revision(verdict=verdict, computed=str(record.fingerprint))
             if correction:
                 revision = replace(revision, **correction.stored(record))
             elif verdict and record.origin == "corrected":
-                revision = replace(self.revisions(record)[-1], time=time, verdict=verdict)
+                revision = replace(self.revisions(record)[-1], time=revision.time, verdict=verdict)
             self.reviews.add(record, revision)
             self._apply(record)
             self._export_soon()

@@ -5,6 +5,7 @@ damaged file fails there, alone and with the usual message.
 """
 
 import contextlib
+import logging
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -48,6 +49,7 @@ class GpuStage:
 
     def __call__(self, jobs: list[Job]) -> Iterator[Job]:
         """Reading, decoding and the network each work on another batch."""
+        left = 0
         for done, images in _ahead(map(self._decode, _ahead(self._read(jobs)))):
             decoded = {place: image for place, image in enumerate(images) if image is not None}
             order = sorted(decoded, key=lambda place: decoded[place].shape)  # Alike ones batch.
@@ -56,6 +58,11 @@ class GpuStage:
             )
             yield from (
                 job._replace(sighting=sightings.get(place)) for place, job in enumerate(done)
+            )
+            left += len(done) - len(sightings)
+        if left:
+            logging.getLogger("lesionfast").warning(
+                "%d of %d files were left to the CPU", left, len(jobs)
             )
 
     def _read(self, jobs: list[Job]) -> Iterator[_Batch]:

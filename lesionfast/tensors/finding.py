@@ -72,9 +72,7 @@ def find(images: Images, method: Auto) -> tuple[Looks, Tensor]:
         return looks, covered
     shares = (corners - closer[:, None, :2]) / (closer[:, None, 2:] - closer[:, None, :2])
     meant = (shares.where(is_landscape, shares.flip(2)) * grid).round().long().flatten(1)[chosen]
-    part = (
-        images[chosen] if isinstance(images, Tensor) else [images[each] for each in chosen.tolist()]
-    )
+    part = [images[each] for each in chosen.tolist()]
     second = look(_levels(part, closer := closer[chosen]), method, weights, meant)
     kept = (second.confidences > 0).nonzero()[:, 0]
     # Only the whole view can see other lesions, so its flags stay.

@@ -32,10 +32,11 @@ class TensorResult:
 
     def crops(self, size: int | Shape = 224, *, margin: float = MARGIN) -> Tensor:
         """Each box with its margin, or else the whole image, resized to (n, channels, *size)."""
-        height, width = size if isinstance(size, tuple | list) else (size, size)
+        height, width = size if isinstance(size, tuple) and len(size) == 2 else (size, size)
         for side in (height, width):
             check_range("size", side, 1, 4096, whole=True)
         check_range("margin", margin, 0, 100)
+        _check(self.images)  # They may have been normalised in place since.
         whole, (first, last) = whole_windows(self.images), self.boxes.split(2, 1)
         extra = (margin * (last - first).amax(1, keepdim=True)).round().long()
         grown = torch.cat([(first - extra).clamp(min=0), (last + extra).minimum(whole[:, 2:])], 1)

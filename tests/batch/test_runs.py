@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from lesionfast import FolderError, segment_files
-from tests.helpers import manifest, many_photos, masks_in, start, wait_for
+from lesionfast import Auto, FolderError, segment_files
+from lesionfast.files.weights import SHIPPED
+from tests.formats.test_formats import SAMPLES
+from tests.helpers import manifest, many_photos, masks_in, python, start, wait_for
 
 
 def counts(summary):
@@ -150,3 +152,26 @@ def test_many_files_go_to_processes_that_do_not_outlive_a_kill(tmp_path):
     segment_files(photos, out, workers=1)
     segment_files(photos, tmp_path / "pooled", workers=3)
     assert masks_in(out) == masks_in(tmp_path / "pooled")
+
+
+def test_weights_that_change_during_a_run_are_not_mixed_in(tmp_path):
+    weights = shutil.copy(SHIPPED, tmp_path)
+
+    def swap(record, summary):
+        Path(shutil.copy(SAMPLES / "weights.npz", tmp_path / "new")).replace(weights)
+
+    photos, out = many_photos(tmp_path / "in", 20), tmp_path / "out"
+    segment_files(photos, out, Auto(weights=weights), workers=1, on_record=swap)
+    assert {row["error"] for row in manifest(out).values()} == {
+        "",
+        "the weights have changed since the run began",
+    }
+    assert max(int(row["area"] or 0) for row in manifest(out).values()) < 96 * 128
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="it pins a process")
+def test_default_workers_follow_the_usable_cpus():
+    code = """
+import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+from lesionfast.batch.pool import count_workers; print(count_workers(None))"""
+    assert python(code) == "1"

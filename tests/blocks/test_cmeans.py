@@ -38,3 +38,9 @@ def test_too_few_distinct_points_collapse_without_nan(points):
     clustering = fuzzy_cmeans(points, clusters=3)
     assert clustering.collapsed
     np.testing.assert_allclose(clustering.memberships.sum(axis=1), 1)
+
+
+def test_numpy_s_global_random_state_is_left_alone():
+    before = np.random.get_bit_generator().state["state"]
+    fuzzy_cmeans(np.arange(9))
+    np.testing.assert_equal(np.random.get_bit_generator().state["state"], before)

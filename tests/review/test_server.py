@@ -185,3 +185,29 @@ def test_no_lesion_and_a_mask_that_was_touched_up_elsewhere(photos, tmp_path):
     assert not mask_of(out, record.image).any()
     decide(out, 0, None)
     assert np.array_equal(mask_of(out, record.image), DRAWN)
+
+
+def test_a_mask_that_was_edited_elsewhere_becomes_a_correction(photos, tmp_path):
+    segment_files(photos, out := tmp_path / "out")
+    Image.fromarray(DRAWN * np.uint8(255)).save(out / "masks/ISIC_0000001_segmentation.png")
+    assert segment_files(photos, out, crops=True).corrected == 1
+    assert np.array_equal(mask_of(out, "ISIC_0000001.jpg"), DRAWN)
+
+
+def test_renumbering_keeps_a_correction(corrected, photos):
+    out, name = corrected
+    (photos / name).rename(photos / "next.jpg")
+    Image.open(photos / "next.jpg").rotate(180).save(photos / name)
+    assert segment_files(photos, out).corrected == 1
+    assert np.array_equal(mask_of(out, "next.jpg"), DRAWN)
+
+
+def test_deleted_files_stop_no_run(corrected, photos):
+    out, name = corrected
+    other = next(each for each in manifest(out) if each != name)
+    for folder in ("corrections", ".lesionfast/computed", ".lesionfast/annotations"):
+        shutil.rmtree(out / folder)
+    for path in (photos / other, out / manifest(out)[other]["mask"]):
+        path.unlink()
+    assert segment_files(photos, out).corrected == 0
+    assert len(json.loads((out / "coco.json").read_text())["images"]) == 2
