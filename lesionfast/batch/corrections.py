@@ -83,7 +83,7 @@ def reapply(record: Record, reviews: Reviews) -> Record:
 
 
 def adopt_edit(record: Record, reviews: Reviews) -> None:
-    """A mask that someone changed in an image editor becomes a correction, before a run redoes it."""
+    """A mask that was changed in an image editor becomes a correction, before it is redone."""
     name = reviews.folder / str(record.mask)
     stamp = storage.stamp(name)
     if not stamp or stamp.size == record.outputs.get(str(record.mask)) or storage.is_url(name):

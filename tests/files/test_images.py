@@ -123,4 +123,4 @@ def test_a_huge_file_is_refused_from_its_header(sample, side):
 @pytest.mark.parametrize("bits", [8, 10, 12])
 def test_fewer_bits_in_sixteen(sample, bits):
     wide = sample.image.astype(np.uint16) << bits - 8
-    assert np.array_equal(lesionfast.segment(wide).mask, lesionfast.segment(sample.image).mask)
+    assert np.array_equal(segment(wide).mask, segment(sample.image).mask)
