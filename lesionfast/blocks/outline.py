@@ -172,7 +172,9 @@ class Outline:
         holes = gaps[runs.label(_runs_between(gaps, stride), False) != 0]
         if not holes.size:
             return self
-        return type(self)(self.shape, _runs_between(np.setxor1d(ends, holes, True), stride) - 1)
+        return type(self)(
+            self.shape, _runs_between(np.setxor1d(ends, holes.ravel(), True), stride) - 1
+        )
 
     def contour(self) -> Points:
         """The largest piece's outer border, clockwise, half-way between pixels in and out."""

@@ -13,7 +13,7 @@ def luminance_of(planes: Planes) -> Grey:
 
 
 def _merged(planes: Planes) -> NDArray[np.uint8]:
-    red, green, blue = map(np.ravel, planes)
+    red, green, blue = (planes[index % len(planes)].ravel() for index in range(3))
     colour.merge(red, green, blue, (rgb := np.empty((*planes.shape[1:], 3), np.uint8)).ravel())
     return rgb
 

@@ -1,6 +1,7 @@
 """Files as released versions wrote them, a folder per format version. Never rewrite these."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,11 @@ SAMPLES = Path(__file__).with_name("1")
 
 def restored(folder):
     """A run's photographs, which have since moved, and the run."""
-    return (shutil.copytree(SAMPLES / name, folder / name) for name in ("photos", "run"))
+    photos, run = (shutil.copytree(SAMPLES / name, folder / name) for name in ("photos", "run"))
+    for line in (run / ".lesionfast/journals/1-of-1.log").read_text().split("\n")[1:]:
+        record = json.loads(line[20:])  # Git does not keep the photographs' times.
+        os.utime(photos / record["image"], ns=(int(record["stamp"][1]),) * 2)
+    return photos, run
 
 
 def test_a_run_opens_whole(tmp_path):
