@@ -4,7 +4,7 @@ import pytest
 
 import lesionfast
 from benchmarks.peers import snake
-from lesionfast.reference.snake import bases
+from lesionfast.reference.snake import bases, pixel_energy
 
 PAPER = {
     "lesionfast": lambda rgb: lesionfast.segment(rgb, "snake-paper").mask,
@@ -39,7 +39,9 @@ def test_energy_and_gradient(race, standard, contender):
         value, _ = race(landscape.energy, curve, rounds=201)
     else:
         value = race(with_gradient)[0] if contender == "pixel sums" else race(alone)
-    assert value == pytest.approx(alone(), rel=0.005)
+    # Counting whole pixels is itself off by up to a percent, so a finer sum is the judge.
+    exact = pixel_energy(landscape.projected, points)
+    assert value == pytest.approx(exact, rel=0.005 if contender == "lesionfast" else 0.02)
 
 
 @pytest.mark.parametrize("contender", ["lesionfast", "the first fit"])

@@ -25,18 +25,32 @@ def integrate_rows(image: Floats2, table: Out[Doubles2]) -> None:
 
 
 @inline
-def _look_up(table: Doubles2, row: float, column: float) -> tuple[float, float]:
-    """The bilinear image at a point, and its exact integral from the far left to there."""
-    y = min(max(row + 1, 0.0), table.shape[0] - 2.0)
-    x = min(max(column + 1, 0.0), table.shape[1] - 3.0)
-    top, left = int(y), int(x)
-    below, right = y - top, x - left
-    above, next_row = table[at(top)], table[at(top + 1)]
-    before = above[at(left)] + below * (next_row[at(left)] - above[at(left)])
-    own = above[at(left + 1)] + below * (next_row[at(left + 1)] - above[at(left + 1)])
-    after = above[at(left + 2)] + below * (next_row[at(left + 2)] - above[at(left + 2)])
-    west, east = (own - before) * (1 - right), (after - own) * right
-    return west + east, own + 0.5 * (east * right - west * (1 - right))
+def _look_up(
+    table: Doubles2, curve: Doubles2, centre: _Point, scale: float, work: Out[Doubles2]
+) -> None:
+    """Set ``work[0]`` to the bilinear image along a scaled curve, and ``work[1]`` to its exact
+    integral from the far left. The gathering has a loop of its own, so that the others vectorise.
+    """
+    (height, width), ys, xs = table.shape, curve[0], curve[1]
+    values, integrals, lefts, belows, rights = work[0], work[1], work[2], work[3], work[4]
+    for index in range(ys.size):
+        y = min(max(centre[0] + 1 + scale * ys[index], 0.0), height - 2.0)
+        x = min(max(centre[1] + 1 + scale * xs[index], 0.0), width - 3.0)
+        top, left = np.floor(y), np.floor(x)
+        values[index], lefts[index], belows[index], rights[index] = top, left, y - top, x - left
+    for index in range(ys.size):
+        row, column, below = int(values[index]), int(lefts[index]), belows[index]
+        above, under = table[at(row)], table[at(row + 1)]
+        for step in range(3):  # These take the places of the first three rows.
+            place = at(column + step)
+            work[step, index] = above[place] + below * (under[place] - above[place])
+    for index in range(ys.size):
+        before, own, after, right = values[index], integrals[index], lefts[index], rights[index]
+        west, east = (own - before) * (1 - right), (after - own) * right
+        values[index], integrals[index] = (
+            west + east,
+            own + 0.5 * (east * right - west * (1 - right)),
+        )
 
 
 @inline
@@ -59,20 +73,20 @@ def _contrast(
     table: Doubles2, curve: Doubles2, centre: _Point, area: float, work: Out[Doubles2]
 ) -> float:
     """|core mean - shell mean|. Adds minus its derivative, per area gained, to ``work[0]``."""
-    ys, xs, dys, dxs, pressure, steps = curve[0], curve[1], curve[2], curve[3], work[0], work[1]
+    ys, xs, dys, dxs, pressure = curve[0], curve[1], curve[2], curve[3], work[0]
+    cores, core_sums, shells, shell_sums = work[3], work[4], work[5], work[6]
+    _look_up(table, curve, centre, 1.0, work[3:])
+    _look_up(table, curve, centre, SHELL, work[5:])
     contrast = pull_y = pull_x = 0.0
     for index in range(ys.size):
-        y, x = ys[index], xs[index]
-        core, core_sum = _look_up(table, centre[0] + y, centre[1] + x)
-        shell, shell_sum = _look_up(table, centre[0] + SHELL * y, centre[1] + SHELL * x)
-        steps[index] = core - shell
-        contrast += (2 * core_sum - SHELL * shell_sum) * dys[index] / area
-        pull_y, pull_x = pull_y - shell * dxs[index], pull_x + shell * dys[index]
+        contrast += (2 * core_sums[index] - SHELL * shell_sums[index]) * dys[index]
+        pull_y, pull_x = pull_y - shells[index] * dxs[index], pull_x + shells[index] * dys[index]
+    contrast /= area
     # Moving the curve moves its centroid, and the shell with it.
     scale, shift = (-1 if contrast >= 0 else 1) / area, SHELL * (1 - SHELL) / area
     for index in range(ys.size):
         drag = shift * (ys[index] * pull_y + xs[index] * pull_x)
-        pressure[index] += scale * (2 * steps[index] - drag - contrast)
+        pressure[index] += scale * (2 * (cores[index] - shells[index]) - drag - contrast)
     return abs(contrast)
 
 
@@ -105,7 +119,7 @@ def energy(
     bending, which is about 1 for a circle. `bases` holds the basis and its change a sample.
     """
     count = len(points) * bases.shape[2]
-    curve, work = np.empty((4, count)), np.zeros((5, count))
+    curve, work = np.empty((4, count)), np.empty((10, count))
     ys, xs, dys, dxs, pressure = curve[0], curve[1], curve[2], curve[3], work[0]
     for axis in range(2):
         sample_axis(points, axis, bases[0], curve[axis])
@@ -118,11 +132,11 @@ def energy(
     centre_y, centre_x = centre_y / (3 * area), centre_x / (3 * area)
     if not abs(centre_y) + abs(centre_x) < np.inf:
         return np.nan, area
-    total = pull_y = pull_x = 0.0
+    backwards, total, pull_y, pull_x = -stiffness / (2 * area), 0.0, 0.0, 0.0
     for index in range(count):
         ys[index], xs[index] = ys[index] - centre_y, xs[index] - centre_x
         swept = xs[index] * dys[index] - ys[index] * dxs[index]
-        work[2, index] = rate = -stiffness / (2 * area) if swept * area < 0 else 0.0
+        work[2, index] = rate = backwards if swept * area < 0 else 0.0
         total, pull_y, pull_x = (
             total + rate * swept,
             pull_y + rate * dxs[index],
@@ -130,7 +144,7 @@ def energy(
         )
     total += _bending(points, smoothness * (len(points) / np.pi) ** 3 / (16 * abs(area)), gradient)
     for index in range(count):
-        pressure[index] = (ys[index] * pull_y + xs[index] * pull_x - total) / area
+        pressure[index] = (ys[index] * pull_y + xs[index] * pull_x - total) * (1 / area)
     for table in tables:
         total -= _contrast(table, curve, (centre_y, centre_x), area, work)
     for axis, sign in ((0, -1), (1, 1)):
