@@ -62,7 +62,7 @@ def segment(method):
 
 METHOD_PEERS = {
     "threshold-paper": {
-        "OpenCV loop": partial(threshold.segment, largest_blob=threshold.by_histogram)
+        "OpenCV loop, hand-tuned": partial(threshold.segment, largest_blob=threshold.by_histogram)
     },
     "superpixel-paper": {"OpenCV, scikit-image": superpixel.segment},
     "snake-paper": {"SciPy": snake.segment},

@@ -56,9 +56,7 @@ def by_size():
                     ((seconds(peer, *arguments), title) for title, peer in rivals.items()),
                     default=None,
                 ),
-                "copy_seconds": sum(
-                    seconds(np.copyto, np.empty_like(each), each) for each in inputs
-                ),
+                "copy_seconds": sum(seconds(np.copyto, each.copy(), each) for each in inputs),
             }
     return results
 
