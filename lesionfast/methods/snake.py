@@ -111,7 +111,7 @@ class Snake(TrainingFree):
             ramp=None,
             stiffness=0,
             smoothness=0,
-            max_step=0.25,
+            max_step=0.1,
             tolerance=0.01,
             max_size=None,
         )
