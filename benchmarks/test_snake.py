@@ -53,9 +53,14 @@ def test_optimising_again(race, standard, name, contender):
     )
     landscape = method.prepare(image)
     curve = landscape.optimize().curve
-    outward = 1.15 * curve.control_points[0] - 0.15 * np.array(curve.centroid)
+    assert not curve.crosses_itself()
+    outward = 1.15 * curve.control_points - 0.15 * np.array(curve.centroid)
+    # Where a curve is pinched, even a move outward can make it cross itself.
+    index, point = next(
+        move for move in enumerate(outward) if not curve.moved(*move).crosses_itself()
+    )
     if contender == "lesionfast":
-        fit = race(lambda: landscape.optimize(curve.moved(0, outward), pinned=[0]))
+        fit = race(lambda: landscape.optimize(curve.moved(index, point), pinned=[index]))
     else:
         fit = race(lambda: method.prepare(image).optimize())
     assert not fit.curve.crosses_itself()
