@@ -13,17 +13,21 @@ _SHORT, _INT = ir.IntType(16), ir.IntType(32)
 _SUMS = ir.VectorType(_INT, LANES)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
-    pass
+class VectorValue(types.Type):  # type: ignore[misc]
+    """Numba's type for a value that lives in vector registers."""
+
+    def __init__(self, name: str, layout: Any) -> None:
+        super().__init__(name)
+        self.layout = layout
 
 
-_lanes = _LanesType("lanes")
+@register_model(VectorValue)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, numba_type: VectorValue) -> None:
+        super().__init__(manager, numba_type, numba_type.layout)
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _SUMS)
+_lanes = VectorValue("lanes", _SUMS)
 
 
 def pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:

@@ -7,26 +7,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, overload
 
 from lesionfast_kernels.intrinsics import LANES
-from lesionfast_kernels.lowering import pointer, splat
+from lesionfast_kernels.lowering import VectorValue, pointer, splat
 
 _PART = ir.VectorType(ir.FloatType(), LANES)
-_BOTH = ir.ArrayType(_PART, 2)
-
-
-class _PhasorsType(types.Type):  # type: ignore[misc]
-    pass
-
-
-_phasors = _PhasorsType("phasors")
-
-
-@register_model(_PhasorsType)
-class _PhasorsModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _BOTH)
+_phasors = VectorValue("phasors", ir.ArrayType(_PART, 2))
 
 
 def _parts(builder: Any, kind: Any, value: Any) -> list[Any]:

@@ -13,7 +13,7 @@ from lesionfast.blocks.outline import Outline
 from lesionfast.errors import ImageError
 from lesionfast.files import storage
 from lesionfast.files.images import open_photo
-from lesionfast.files.masks import decode_mask, encode_mask, read_mask
+from lesionfast.files.masks import decode_mask, encode_mask, read_outline
 from lesionfast.methods.base import Flag
 
 
@@ -63,10 +63,10 @@ def reapply(record: Record, reviews: Reviews) -> Record:
         replace(record, **record.computed or {}, origin="computed", computed=None), review
     )
     if record.origin == "corrected" and not outline:
-        outline = Outline.from_mask(read_mask(folder / _aside(record)).mask)
+        outline = read_outline(folder / _aside(record))
         newer = replace(newer, **geometry(outline))
     elif record.origin != "corrected" and outline and storage.stamp(folder / record.mask):
-        present = Outline.from_mask(read_mask(folder / record.mask).mask)
+        present = read_outline(folder / record.mask)
         # After a kill, the correction may be in place although the record does not say so.
         if present.runs.tobytes() != outline.runs.tobytes() or not storage.stamp(
             folder / _aside(record)

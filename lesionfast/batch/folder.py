@@ -11,11 +11,10 @@ from typing import Any, Self
 import lesionfast
 from lesionfast.batch.journal import Records
 from lesionfast.batch.records import ANNOTATIONS, COLUMNS, OUTPUT_FOLDERS, PRIVATE, Record
-from lesionfast.blocks.outline import Outline
 from lesionfast.errors import FolderError
 from lesionfast.files import storage
 from lesionfast.files.coco import annotation, write_coco
-from lesionfast.files.masks import read_mask
+from lesionfast.files.masks import read_outline
 from lesionfast.files.tables import write_rows
 
 FORMAT = 1
@@ -113,9 +112,7 @@ class RunFolder:
             if record.area and stored and storage.stamp(stored[0]):
                 yield identity | json.loads(storage.read(stored[0]))
             elif record.area:  # An earlier run did it, without COCO.
-                yield identity | annotation(
-                    Outline.from_mask(read_mask(self / str(record.mask)).mask)
-                )
+                yield identity | annotation(read_outline(self / str(record.mask)))
 
     def settings(self) -> dict[str, Any]:
         name = self / f"{PRIVATE}/run.json"

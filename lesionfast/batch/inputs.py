@@ -43,8 +43,9 @@ class Inputs:
     _roots: set[str] = field(default_factory=set)
     _runs: dict[str, bool] = field(default_factory=dict)
 
-    def find(self, names: Iterable[str | os.PathLike[str]]) -> list[Input]:
-        for name in map(storage.absolute, names):
+    def find(self, names: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Input]:
+        listed = [names] if isinstance(names, str | os.PathLike) else names
+        for name in map(storage.absolute, listed):
             self._add(name)
         if not self._stamps:
             reasons = "".join(f"; skipped {count}: {why}" for why, count in self.skipped.items())

@@ -84,7 +84,7 @@ def segment_files(
     settings, stage = chosen.identity(), read_ahead
     if device != "cpu":
         stage = importlib.import_module("lesionfast.tensors.files").GpuStage(chosen, device)
-    photos = finder.find([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+    photos = finder.find(inputs)
     coco = coco or folder.has_coco
     wanted = {"mask": True, "overlay": overlays, "crop": crops, "annotation": coco}
     kinds = tuple(kind for kind in wanted if wanted[kind])

@@ -6,18 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lesionfast.blocks.checks import check_range
+from lesionfast.blocks.types import Doubles
 from lesionfast.errors import ParameterError
 from lesionfast_kernels import cmeans
 
-_Doubles = NDArray[np.float64]
 MAX_VALUES = 300_000_000
 
 
 class Clustering(NamedTuple):
     #: (clusters, features), in rising order of the first feature.
-    centres: _Doubles
+    centres: Doubles
     #: (points, clusters). Each row sums to one.
-    memberships: _Doubles
+    memberships: Doubles
     num_iter: int
     #: Whether two centres coincide, as when there are fewer distinct points than clusters.
     collapsed: bool
@@ -68,7 +68,7 @@ def fuzzy_cmeans(
 
 def _checked(
     points: ArrayLike | None, weights: ArrayLike | None, clusters: int
-) -> tuple[_Doubles, _Doubles]:
+) -> tuple[Doubles, Doubles]:
     if points is None:
         if weights is None:
             raise ParameterError("give points, or a histogram as weights")
@@ -88,8 +88,8 @@ def _checked(
     return np.ascontiguousarray(values.reshape(masses.size, -1).T), masses / masses.max()
 
 
-def _starting_centres(features: _Doubles, masses: _Doubles, clusters: int) -> _Doubles:
-    def summary(members: NDArray[np.intp]) -> tuple[float, _Doubles, NDArray[np.intp]]:
+def _starting_centres(features: Doubles, masses: Doubles, clusters: int) -> Doubles:
+    def summary(members: NDArray[np.intp]) -> tuple[float, Doubles, NDArray[np.intp]]:
         values, weights = features.take(members, axis=1), masses[members]
         mean = values @ weights / weights.sum()
         return float(((values - mean[:, None]) ** 2 @ weights).sum()), mean, members

@@ -7,12 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from lesionfast.blocks.photo import as_mask
 from lesionfast.blocks.spline import Spline
-from lesionfast.blocks.types import Mask, Shape
+from lesionfast.blocks.types import Doubles, Mask, Shape
 from lesionfast.errors import ParameterError, TooFewPixelsError
 
 #: (2, n) rows and columns.
 Pixels = NDArray[np.int64]
-_Doubles = NDArray[np.float64]
 
 LEAST_PIXELS = 8
 _ENOUGH_PIXELS = 2500
@@ -23,7 +22,7 @@ class Regions(NamedTuple):
     background: Pixels
 
 
-def fisher_weights(core: _Doubles, background: _Doubles, ridge: float) -> _Doubles:
+def fisher_weights(core: Doubles, background: Doubles, ridge: float) -> Doubles:
     """Eqs. 9 and 10 for (channels, points) samples, scaled to put the class means one apart.
 
     Constant channels get no weight, and all weights are zero if the classes do not differ.
@@ -40,7 +39,7 @@ def fisher_weights(core: _Doubles, background: _Doubles, ridge: float) -> _Doubl
     return weights / (weights @ gap or np.inf)
 
 
-def separation(core: _Doubles, background: _Doubles) -> float:
+def separation(core: Doubles, background: Doubles) -> float:
     """Fisher's criterion: the squared gap between the classes over their summed variances."""
     weights = fisher_weights(core, background, 1e-3)
     spread = sum(np.var(weights @ samples) for samples in (core, background))
@@ -57,7 +56,7 @@ def two_rectangles(curve: Spline, shape: Shape, valid: Mask | None, channels: in
         curve.to_mask(shape),
     )
 
-    def usable(place: _Doubles) -> Pixels:
+    def usable(place: Doubles) -> Pixels:
         return _usable(square + place.round().astype(np.int64)[:, None], shape, valid)
 
     angles = np.arange(8) * np.pi / 4

@@ -13,6 +13,8 @@ Rgb = NDArray[np.uint8]
 Planes = NDArray[np.uint8]
 #: A real value per pixel.
 Field = NDArray[np.float32]
+#: Samples, weights or scores, of any shape.
+Doubles = NDArray[np.float64]
 #: (K, 2) coordinates, row first, with pixel centres at the integers.
 Points = NDArray[np.float64]
 Shape = tuple[int, int]

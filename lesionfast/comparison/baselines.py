@@ -15,7 +15,7 @@ from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo, bounded_shape
 from lesionfast.blocks.planes import luminance_of
 from lesionfast.blocks.sweep import Sweep
-from lesionfast.blocks.types import Field, Mask, Planes
+from lesionfast.blocks.types import Field, Grey, Mask, Planes
 from lesionfast.methods.base import Finding, Flag, Hints, Method
 from lesionfast.methods.parameters import Range
 from lesionfast.methods.snake import Snake
@@ -40,14 +40,14 @@ class TwoClasses(Method):
     prefer_inner: bool = False
 
     @abstractmethod
-    def split(self, planes: Planes) -> Mask:
+    def split(self, planes: Planes, grey: Grey) -> Mask:
         """Either class."""
 
     def find(self, photo: Photo, hints: Hints) -> Finding:
         shape = bounded_shape(photo.shape, self.size)
         planes = photo.planes() if shape == photo.shape else photo.resized(shape)[0]
         grey = luminance_of(planes)
-        if not np.ptp(grey) or (side := self.split(planes)).all() or not side.any():
+        if not np.ptp(grey) or (side := self.split(planes, grey)).all() or not side.any():
             return Finding(Outline.empty(photo.shape), (Flag.BLANK,))
         dark = Outline.from_mask(side if grey.mean(where=side) < grey.mean() else ~side)
         blob = (_off_edge(dark) if self.prefer_inner else dark).heaviest_piece().filled()
@@ -65,16 +65,15 @@ def _off_edge(outline: Outline) -> Outline:
 
 @dataclass(frozen=True, kw_only=True)
 class Otsu(TwoClasses):
-    def split(self, planes: Planes) -> Mask:
+    def split(self, planes: Planes, grey: Grey) -> Mask:
         from skimage.filters import threshold_otsu
 
-        grey = luminance_of(planes)
         return np.asarray(grey <= threshold_otsu(grey))
 
 
 @dataclass(frozen=True, kw_only=True)
 class ColourKMeans(TwoClasses):
-    def split(self, planes: Planes) -> Mask:
+    def split(self, planes: Planes, grey: Grey) -> Mask:
         from sklearn.cluster import KMeans
 
         with _thread_pools().limit(limits=1):
@@ -84,7 +83,7 @@ class ColourKMeans(TwoClasses):
 
 @dataclass(frozen=True, kw_only=True)
 class PixelCMeans(TwoClasses):
-    def split(self, planes: Planes) -> Mask:
+    def split(self, planes: Planes, grey: Grey) -> Mask:
         return (fuzzy_cmeans(_colours(planes)).memberships[:, 0] > 0.5).reshape(planes.shape[1:])
 
 
@@ -95,14 +94,16 @@ class ChanVese(TwoClasses):
     length_weight: Annotated[float, Range(0, 100)] = 0.1
     max_num_iter: Annotated[int, Range(1, 10_000)] = 200
 
-    def split(self, planes: Planes) -> Mask:
+    def split(self, planes: Planes, grey: Grey) -> Mask:
         from skimage.segmentation import chan_vese
 
-        grey = luminance_of(planes) / np.float32(255)
+        shades = grey / np.float32(255)
         rows, columns = np.ogrid[tuple(slice((1 - side) / 2, side / 2) for side in grey.shape)]
         disc = np.clip(min(grey.shape) / 4 - np.hypot(rows, columns), -1, 1)
         return np.asarray(
-            chan_vese(grey, self.length_weight, max_num_iter=self.max_num_iter, init_level_set=disc)
+            chan_vese(
+                shades, self.length_weight, max_num_iter=self.max_num_iter, init_level_set=disc
+            )
         )
 
 

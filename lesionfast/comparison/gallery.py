@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import bounded_shape
 from lesionfast.blocks.types import Shape
 from lesionfast.comparison.results import Comparison
 from lesionfast.errors import ImageError
 from lesionfast.files.images import open_photo
-from lesionfast.files.masks import read_mask
+from lesionfast.files.masks import read_mask, read_outline
 from lesionfast.files.overlays import draw_outlines
 
 _SHOWN = 6
@@ -65,7 +64,7 @@ def _borders(mask_file: str, shape: Shape) -> str:
     """Of all pieces and holes, since other people's masks have them; the longest first."""
     from skimage.measure import approximate_polygon, find_contours
 
-    small = Outline.from_mask(read_mask(mask_file).mask).sampled(shape)
+    small = read_outline(mask_file).sampled(shape)
     paths, vertices = [], 0
     for contour in sorted(find_contours(np.pad(small, 1), 0.5), key=len, reverse=True):
         corners = approximate_polygon(contour, 0.7)[:, ::-1] - 0.5

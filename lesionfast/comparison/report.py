@@ -46,8 +46,9 @@ def write_report(comparison: Comparison, folder: Path) -> None:
     )
     texts = {"results.json": json.dumps(_without_nan(document), indent=1)}
     context = document | {"plots": plots, "exhibits": choose_exhibits(comparison)}
+    templates = _templates()
     for name in ("table.md", "table.tex", "index.html"):
-        texts[name] = _templates().get_template(name).render(context)
+        texts[name] = templates.get_template(name).render(context)
     files = plots | {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     for name, data in files.items():
         write_atomic(folder / name, data)

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.inputs import Input
 from lesionfast.batch.records import Record
+from lesionfast.blocks.types import Doubles
 from lesionfast.comparison.contenders import TRUTH
 from lesionfast.comparison.groups import Grouping, by_size
 from lesionfast.comparison.statistics import (
@@ -24,7 +24,6 @@ from lesionfast.evaluation.pairing import Problem
 from lesionfast.evaluation.scores import SCORE_NAMES, score_masks
 from lesionfast.files.masks import read_mask
 
-_Doubles = NDArray[np.float64]
 COLUMNS = (*SCORE_NAMES, "seconds")
 
 
@@ -106,7 +105,7 @@ class Comparison:
         }
         return cls(images, truth, outcomes, parameters, groupings, problems, seed)
 
-    def values(self, method: str, score: str = "jaccard") -> _Doubles:
+    def values(self, method: str, score: str = "jaccard") -> Doubles:
         """A score, or "seconds", for each of `images`; NaN where it is undefined."""
         scores = (self.truth if method == TRUTH else self.outcomes[method]).scores
         return np.array([scores[image].get(score, np.nan) for image in self.images], np.float64)

@@ -76,7 +76,7 @@ def compare(
     check_range("seed", seed, 0, 2**32, whole=True)
     if by and metadata is None:
         raise ParameterError("grouping by a column needs a metadata table")
-    inputs = Inputs().find([photos] if isinstance(photos, str | os.PathLike) else photos)
+    inputs = Inputs().find(photos)
     names = {photo.source: photo.image for photo in inputs}
     pairing = pair_with_truth(names.values(), Path(truth))
     contenders = line_up(methods, grid or {}, list(names.values()))

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-_Doubles = NDArray[np.float64]
+from lesionfast.blocks.types import Doubles
+
 RESAMPLES = 2000
 _AT_ONCE = 100
 
@@ -39,7 +39,7 @@ def ignoring_nan(summary: Callable[..., Any], *arguments: Any, **options: Any) -
         return summary(*arguments, **options)
 
 
-def estimate(columns: _Doubles, seed: int) -> list[Estimate]:
+def estimate(columns: Doubles, seed: int) -> list[Estimate]:
     """For each column of (images, scores). A seed draws the same images for every column."""
     random, count, defined = np.random.default_rng(seed), len(columns), ~np.isnan(columns)
     values, means = np.hstack([np.where(defined, columns, 0), defined]), []
@@ -56,7 +56,7 @@ def estimate(columns: _Doubles, seed: int) -> list[Estimate]:
     return list(itertools.starmap(Estimate, zip(*(each.tolist() for each in figures), strict=True)))
 
 
-def paired_tests(scores: Mapping[str, _Doubles]) -> list[PairedTest]:
+def paired_tests(scores: Mapping[str, Doubles]) -> list[PairedTest]:
     """Wilcoxon's two-sided signed-rank test on every pair of methods."""
     from scipy.stats import wilcoxon
 
@@ -71,6 +71,6 @@ def paired_tests(scores: Mapping[str, _Doubles]) -> list[PairedTest]:
     return [PairedTest(*pair, *numbers) for pair, *numbers in figures]
 
 
-def mean_ratio(above: _Doubles, below: _Doubles) -> float:
+def mean_ratio(above: Doubles, below: Doubles) -> float:
     """The mean of the images' ratios, where both are defined and the divisor is not zero."""
     return float(ignoring_nan(np.nanmean, above[below > 0] / below[below > 0]))

@@ -44,6 +44,10 @@ def read_mask(source: str | os.PathLike[str]) -> StoredMask:
     return decode_mask(data, name)
 
 
+def read_outline(source: str | os.PathLike[str]) -> Outline:
+    return Outline.from_mask(read_mask(source).mask)
+
+
 def decode_mask(data: bytes, name: str) -> StoredMask:
     """Lesion is above 128, as for ISIC's scorer; among a few small labels, all but zero."""
     with explained(name):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from lesionfast.blocks import discriminant
 from lesionfast.blocks.energy import Energy, Fit
@@ -13,14 +13,13 @@ from lesionfast.blocks.features import Features
 from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.spline import Spline
 from lesionfast.blocks.starts import starting_curve
-from lesionfast.blocks.types import Field, Mask, Points, Shape
+from lesionfast.blocks.types import Doubles, Field, Mask, Points, Shape
 from lesionfast.errors import ParameterError
 from lesionfast.methods.base import Finding, Flag
 
 if TYPE_CHECKING:
     from lesionfast.methods.snake import Snake
 
-_Doubles = NDArray[np.float64]
 _MOST_TABLE_ENTRIES = 1 << 28
 
 
@@ -33,7 +32,7 @@ class Landscape:
     valid: Mask | None
     shape: Shape
     start: Spline
-    weights: _Doubles
+    weights: Doubles
     #: What the snake sees, at the working size.
     projected: Field
     _energy: Energy

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from lesionfast.blocks import discriminant
 from lesionfast.blocks.banks import (
@@ -23,7 +23,7 @@ from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.photo import Photo, bounded_shape, channels_last
 from lesionfast.blocks.spline import MAX_CONTROL_POINTS, Spline
 from lesionfast.blocks.starts import simple_curve, starting_curve
-from lesionfast.blocks.types import Field, Mask, Planes, Shape
+from lesionfast.blocks.types import Doubles, Field, Mask, Planes, Shape
 from lesionfast.errors import ImageError, ParameterError, TooFewPixelsError
 from lesionfast.files.images import Source, open_photo
 from lesionfast.files.weights import load_weights
@@ -34,7 +34,6 @@ from lesionfast.methods.scene import Scene
 from lesionfast.methods.threshold import Threshold
 from lesionfast.methods.training_free import TrainingFree
 
-_Doubles = NDArray[np.float64]
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 20)
 _CLEAR_SEPARATION = 3
 
@@ -240,7 +239,7 @@ class Snake(TrainingFree):
             return discriminant.two_rectangles(curve, features.shape, valid, len(features))
         return discriminant.disc_and_ring(curve, features.shape, valid, 0.75, (1.25, 2))
 
-    def weigh(self, core: _Doubles, background: _Doubles) -> _Doubles:
+    def weigh(self, core: Doubles, background: Doubles) -> Doubles:
         """Weights that put the core's mean one above the background's."""
         if self.weights == "lda":
             return discriminant.fisher_weights(core, background, self.ridge)
@@ -248,7 +247,7 @@ class Snake(TrainingFree):
         return np.full(len(core), 1 / gap if abs(gap) > 1e-9 * np.abs(core).max() else 0.0)
 
     def project(
-        self, features: Features, weights: _Doubles, origin: _Doubles, valid: Mask | None
+        self, features: Features, weights: Doubles, origin: Doubles, valid: Mask | None
     ) -> Field:
         """Eq. 14, less the background's mean: beyond the image and its valid pixels, it is 0."""
         projected = features.project(weights)

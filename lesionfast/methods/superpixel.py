@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lesionfast.blocks import hair
 from lesionfast.blocks.checks import check_window
@@ -19,7 +18,7 @@ from lesionfast.blocks.planes import luminance_of
 from lesionfast.blocks.reconstruction import multiscale_reconstruction
 from lesionfast.blocks.regions import median_colours
 from lesionfast.blocks.texture import equalize_planes
-from lesionfast.blocks.types import Field, Labels, Mask, Planes
+from lesionfast.blocks.types import Doubles, Field, Labels, Mask, Planes
 from lesionfast.blocks.variance import variance_relief
 from lesionfast.blocks.watershed import watershed
 from lesionfast.errors import ParameterError
@@ -27,8 +26,6 @@ from lesionfast.methods.base import Finding, Flag, Hints
 from lesionfast.methods.parameters import Range
 from lesionfast.methods.scene import Scene
 from lesionfast.methods.training_free import TrainingFree
-
-_Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,7 +136,7 @@ class Superpixel(TrainingFree):
 
     def describe(
         self, labels: Labels, planes: Planes, valid: Mask | None, scene: Scene | None
-    ) -> tuple[_Doubles, _Doubles]:
+    ) -> tuple[Doubles, Doubles]:
         """Each superpixel's colour, darkness first, and its size: the paper's histogram."""
         count, counted = int(labels.max()), labels if valid is None else labels * valid
         sizes, medians = median_colours(counted, planes, count)
@@ -150,7 +147,7 @@ class Superpixel(TrainingFree):
         colours = np.vstack([grey, self.colour_weight * lab(medians)])
         return colours.T.astype(np.float64), near[1:].astype(np.float64)
 
-    def lesion_shares(self, memberships: _Doubles, labels: Labels) -> Field:
+    def lesion_shares(self, memberships: Doubles, labels: Labels) -> Field:
         """Per pixel, the lesion's best membership as a share of that and the skin's best."""
         lesion, skin = (
             side.max(axis=1) for side in np.split(memberships, [self.lesion_clusters], axis=1)

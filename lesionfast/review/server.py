@@ -18,7 +18,7 @@ from lesionfast.blocks.outline import Outline
 from lesionfast.blocks.spline import basis_matrix
 from lesionfast.errors import LesionfastError, ParameterError
 from lesionfast.files.images import open_photo
-from lesionfast.files.masks import read_mask
+from lesionfast.files.masks import read_outline
 from lesionfast.files.overlays import encode_overlay
 from lesionfast.methods.catalogue import METHOD_NAMES
 from lesionfast.review import editor
@@ -108,7 +108,7 @@ def _editor(number: int) -> Editor:
 
 
 def _outline(record: Record) -> Outline:
-    return Outline.from_mask(read_mask(_desk().folder / str(record.mask)).mask)
+    return read_outline(_desk().folder / str(record.mask))
 
 
 def _sent() -> dict[str, Any]:
