@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.sweep import tables
 from benchmarks.sweep.inputs import SIZES
-from lesionfast.blocks.machine import processor
-from lesionfast.blocks.unet import INPUT_SHAPE, LAYERS, parameter_shapes
+from lesionfast.core.machine import processor
 from lesionfast.methods.catalogue import METHOD_NAMES
+from lesionfast.network.unet import INPUT_SHAPE, LAYERS, parameter_shapes
 
 HERE = Path(__file__).parent
 PIXELS = {size: height * width for size, (height, width) in SIZES.items()}

@@ -5,10 +5,10 @@ import onnxruntime
 import pytest
 import torch
 
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.unet import INPUT_SHAPE, normalise
-from lesionfast.files.weights import load_weights
-from lesionfast.methods.glance import sigmoid
+from lesionfast.core.photo import Photo
+from lesionfast.network.prediction import sigmoid
+from lesionfast.network.unet import INPUT_SHAPE, normalise
+from lesionfast.network.weights import load_weights
 from lesionfast.tensors.model import UNet
 from lesionfast.verification.auto import FIXED_POINT
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.peers import yardstick
-from lesionfast.embedding.wheel import freeze
+from lesionfast.deploy.wheel import freeze
 from lesionfast.methods.catalogue import METHOD_NAMES
 
 ONE_FILE = "import sys, lesionfast; lesionfast.segment(sys.argv[1], sys.argv[3]).save(sys.argv[2])"

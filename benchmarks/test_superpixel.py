@@ -7,7 +7,7 @@ import skimage
 
 import lesionfast
 from benchmarks.peers import superpixel
-from lesionfast.blocks import morphology
+from lesionfast.ops import morphology
 from lesionfast.reference.superpixel import disk
 
 

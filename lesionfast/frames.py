@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Mask, Points
-from lesionfast.errors import ImageError, ParameterError
+from lesionfast.core.errors import ImageError, ParameterError
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Mask, Points
 from lesionfast.methods.base import Hints, Method
 from lesionfast.methods.catalogue import resolve
 from lesionfast.segmentation import Result, segment_photo

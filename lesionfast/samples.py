@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from lesionfast.blocks.filters import blur
-from lesionfast.blocks.types import Field, Mask, Rgb, Shape
+from lesionfast.core.types import Field, Mask, Rgb, Shape
+from lesionfast.ops.filters import blur
 
 _MELANIN = np.array([0.6, 0.95, 1.1], np.float32)  # Optical density in red, green and blue.
 

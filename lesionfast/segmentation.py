@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from lesionfast.atomic import write_atomic
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Mask, Points, Shape
-from lesionfast.errors import ParameterError
+from lesionfast.core.atomic import write_atomic
+from lesionfast.core.errors import ParameterError
+from lesionfast.core.flags import Flag, Quality
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Mask, Points, Shape
 from lesionfast.files.images import Source, open_photo
 from lesionfast.files.masks import encode_mask
-from lesionfast.files.weights import load_weights
-from lesionfast.methods.base import Appraisal, Finding, Flag, Hints, Method
+from lesionfast.methods.base import Detection, Hints, Method
 from lesionfast.methods.catalogue import resolve
-from lesionfast.methods.glance import Glance, Thumbnail
+from lesionfast.network.prediction import Prediction, Thumbnail
+from lesionfast.network.weights import load_weights
 
 if TYPE_CHECKING:
-    from lesionfast.blocks.features import Features
+    from lesionfast.ops.features import Features
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,14 +32,14 @@ class Result:
 
     outline: Outline
     #: Gives the confidence and the flags, which may take a pass of the network.
-    _appraise: Callable[[], Appraisal]
+    _appraise: Callable[[], Quality]
     #: The EXIF orientation that the image's file carries, 1 to 8. Coordinates ignore it.
     orientation: int = 1
     #: The method's intermediate results by name, if `segment` was asked for them.
     stages: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def _appraisal(self) -> Appraisal:
+    def _appraisal(self) -> Quality:
         return self._appraise()
 
     @property
@@ -135,26 +136,26 @@ def segment(
 def segment_photo(
     photo: Photo, method: Method, hints: Hints | None = None, *, stages: bool = False
 ) -> Result:
-    return conclude(photo, method.find(photo, hints or Hints()), stages=stages)
+    return to_result(photo, method.find(photo, hints or Hints()), stages=stages)
 
 
-def conclude(photo: Photo, finding: Finding, *, stages: bool = False) -> Result:
+def to_result(photo: Photo, finding: Detection, *, stages: bool = False) -> Result:
     """A method's finding within the valid pixels, with its confidence and flags."""
     outline, flags = finding.outline.within(photo.valid), finding.flags
     if outline.touches_edge:
         flags += (Flag.TOUCHES_EDGE,)
-    known = finding.appraisal if outline.area else Appraisal(0.0, (Flag.NOTHING_FOUND,))
+    known = finding.appraisal if outline.area else Quality(0.0, (Flag.NOTHING_FOUND,))
     if known:
-        appraise = partial(Appraisal, known.confidence, flags + known.flags)
+        appraise = partial(Quality, known.confidence, flags + known.flags)
     else:  # The result keeps a thumbnail for this, and never the image.
         appraise = partial(_second_opinion, Thumbnail.of(photo), outline, flags)
     return Result(outline, appraise, photo.orientation, finding.stages() if stages else {})
 
 
-def _second_opinion(thumbnail: Thumbnail, outline: Outline, flags: tuple[Flag, ...]) -> Appraisal:
+def _second_opinion(thumbnail: Thumbnail, outline: Outline, flags: tuple[Flag, ...]) -> Quality:
     weights = load_weights()
-    glance = Glance.at(thumbnail, weights.network, flips=1)
+    glance = Prediction.at(thumbnail, weights.network, flips=1)
     confidence, doubts = glance.appraise(
         outline.sampled(glance.valid.shape), weights.calibration[1]
     )
-    return Appraisal(confidence, flags + doubts)
+    return Quality(confidence, flags + doubts)

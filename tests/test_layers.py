@@ -8,14 +8,14 @@ from tests.helpers import python
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    "errors",
-    "extras",
-    "atomic",
     "reference",
-    "blocks",
-    "samples",
+    "core",
     "files",
+    "ops",
+    "network",
+    "samples",
     "methods",
+    "datasets",
     "segmentation",
     "frames",
     "batch",
@@ -26,11 +26,12 @@ LAYERS = [
     "verification",
     "tensors",
     "training",
-    "embedding",
+    "deploy",
     "cli",
     "__main__",
     "__init__",
 ]
+CALL_KERNELS = ("core", "files", "ops", "network", "methods")
 
 
 def imports(path):
@@ -53,7 +54,7 @@ def test_imports_point_one_way(layer):
             if package == "lesionfast" and inner:
                 assert LAYERS.index(inner[0]) <= LAYERS.index(layer.stem), (path, inner)
                 assert inner[0] != "reference" or layer.stem in ("reference", "verification"), path
-            assert package != "lesionfast_kernels" or layer.stem == "blocks", path
+            assert package != "lesionfast_kernels" or layer.stem in CALL_KERNELS, path
             assert package not in ("numba", "cv2"), path
             assert package != "torch" or layer.stem in ("tensors", "training"), path
 

@@ -3,10 +3,10 @@ import pytest
 from PIL import Image
 
 import lesionfast
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.unet import INPUT_SHAPE, normalise
-from lesionfast.files.weights import load_weights
-from lesionfast.methods.glance import sigmoid
+from lesionfast.core.photo import Photo
+from lesionfast.network.prediction import sigmoid
+from lesionfast.network.unet import INPUT_SHAPE, normalise
+from lesionfast.network.weights import load_weights
 from lesionfast.samples import SAMPLES, draw_lesion
 from lesionfast.verification.auto import FIXED_POINT
 from tests.helpers import jaccard

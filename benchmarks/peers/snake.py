@@ -7,8 +7,8 @@ import numpy as np
 from scipy import fft, optimize
 
 from lesionfast import Snake
-from lesionfast.blocks.discriminant import fisher_weights, two_rectangles
-from lesionfast.blocks.energy import samples_for
+from lesionfast.methods.snake.discriminant import fisher_weights, two_rectangles
+from lesionfast.methods.snake.energy import samples_for
 from lesionfast.reference.snake import SHELL, bases, line_energy
 
 

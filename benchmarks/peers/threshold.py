@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from benchmarks.peers.yardstick import largest_inner_blob
-from lesionfast.blocks.histogram import two_means, two_peaks
+from lesionfast.ops.histogram import two_means, two_peaks
 from lesionfast.reference.threshold import choose
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from lesionfast.batch.stream import segment_many
-from lesionfast.blocks.types import Mask
+from lesionfast.core.types import Mask
 from lesionfast.evaluation.scores import score
 from lesionfast.files.images import Source
 from lesionfast.methods.base import Method

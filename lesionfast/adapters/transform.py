@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 from PIL import Image
 
-from lesionfast.blocks.checks import check_range
-from lesionfast.errors import ImageError
+from lesionfast.core.checks import check_range
+from lesionfast.core.errors import ImageError
 from lesionfast.files.crops import MARGIN, crop_box
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve

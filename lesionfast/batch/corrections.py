@@ -9,12 +9,12 @@ from lesionfast.batch.naming import digest
 from lesionfast.batch.outputs import encode_outputs, fingerprint, geometry, kind_of
 from lesionfast.batch.records import PRIVATE, Record
 from lesionfast.batch.reviews import Review, Reviews, Revision, damaged
-from lesionfast.blocks.outline import Outline
-from lesionfast.errors import ImageError
+from lesionfast.core.errors import ImageError
+from lesionfast.core.flags import Flag
+from lesionfast.core.outline import Outline
 from lesionfast.files import storage
 from lesionfast.files.images import open_photo
 from lesionfast.files.masks import decode_mask, encode_mask, read_outline
-from lesionfast.methods.base import Flag
 
 
 def follow(record: Record, review: Review | None) -> tuple[Record, Outline | None]:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from lesionfast.batch.pool import MOST_USEFUL_THREADS, count_workers, spread
 from lesionfast.batch.records import Record
 from lesionfast.batch.work import Job, Segmenting, Work, failure
-from lesionfast.errors import FolderError
+from lesionfast.core.errors import FolderError
 from lesionfast.files import storage
 
 #: Processes take about a second to start, which they repay the sooner the more there are.

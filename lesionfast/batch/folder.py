@@ -11,7 +11,7 @@ from typing import Any, Self
 import lesionfast
 from lesionfast.batch.journal import Records
 from lesionfast.batch.records import ANNOTATIONS, COLUMNS, OUTPUT_FOLDERS, PRIVATE, Record
-from lesionfast.errors import FolderError
+from lesionfast.core.errors import FolderError
 from lesionfast.files import storage
 from lesionfast.files.coco import annotation, write_coco
 from lesionfast.files.masks import read_outline

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.records import OUTPUT_FOLDERS
-from lesionfast.errors import FolderError
+from lesionfast.core.errors import FolderError
 from lesionfast.files import storage
 from lesionfast.files.names import folded_stem, is_hidden, is_image_name
 from lesionfast.files.storage import Stamp

@@ -7,7 +7,7 @@ from collections import Counter
 
 from lesionfast.batch.inputs import Input
 from lesionfast.batch.journal import Records
-from lesionfast.errors import FolderError
+from lesionfast.core.errors import FolderError
 from lesionfast.files.names import folded
 
 

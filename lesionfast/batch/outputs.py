@@ -7,8 +7,8 @@ from typing import Any
 
 from lesionfast.batch.inputs import Input
 from lesionfast.batch.records import ANNOTATIONS, Record
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo
 from lesionfast.files import coco
 from lesionfast.files.crops import crop_box, encode_crop
 from lesionfast.files.masks import encode_mask

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from lesionfast.blocks.checks import check_range
+from lesionfast.core.checks import check_range
 
 _Job = TypeVar("_Job")
 _Outcome = TypeVar("_Outcome")

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from lesionfast.atomic import open_atomic
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.records import Record
-from lesionfast.blocks.spline import Spline
-from lesionfast.errors import FolderError
+from lesionfast.core.atomic import open_atomic
+from lesionfast.core.errors import FolderError
 from lesionfast.files import storage
+from lesionfast.ops.spline import Spline
 
 FORMAT = 1
 FOLDER = "corrections"

@@ -18,8 +18,8 @@ from lesionfast.batch.pool import count_workers
 from lesionfast.batch.records import Record
 from lesionfast.batch.reviews import Reviews
 from lesionfast.batch.work import Job, Segmenting, Work
-from lesionfast.blocks.checks import check_range
-from lesionfast.errors import ImageError
+from lesionfast.core.checks import check_range
+from lesionfast.core.errors import ImageError
 from lesionfast.files import storage
 from lesionfast.files.crops import MARGIN
 from lesionfast.methods.base import Method

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from lesionfast.batch.pool import map_in_order
-from lesionfast.errors import ParameterError
+from lesionfast.core.errors import ParameterError
 from lesionfast.files.images import Source
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve

@@ -14,14 +14,14 @@ from lesionfast.batch.inputs import Input
 from lesionfast.batch.outputs import NAMES, describe, encode_outputs
 from lesionfast.batch.records import Record
 from lesionfast.batch.reviews import Review, of_photograph
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
-from lesionfast.errors import LesionfastError, WeightsError
+from lesionfast.core.errors import LesionfastError, WeightsError
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo
 from lesionfast.files import storage
 from lesionfast.files.images import explained, open_encoded
-from lesionfast.methods.auto import Sighting
+from lesionfast.methods.auto import CoarseDetection
 from lesionfast.methods.base import Method
-from lesionfast.segmentation import conclude, segment_photo
+from lesionfast.segmentation import segment_photo, to_result
 
 _NO_IMAGE_WOULD_WORK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOEXEC)
 
@@ -33,7 +33,7 @@ class Job(NamedTuple):
     #: Those that may be of its photograph.
     reviews: tuple[Review, ...] = ()
     #: What a GPU has already made of it.
-    sighting: Sighting | None = None
+    sighting: CoarseDetection | None = None
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Segmenting(Work):
     def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
         began, photo = time.perf_counter(), open_encoded(data, job.photo.source)
         found = job.sighting and job.sighting.finding(photo.shape)
-        result = conclude(photo, found) if found else segment_photo(photo, self.method)
+        result = to_result(photo, found) if found else segment_photo(photo, self.method)
         if self.method.identity() != self.identity:
             raise WeightsError("the weights have changed since the run began")
         record = describe(job.photo, result, time.perf_counter() - began)

@@ -8,8 +8,8 @@ import click
 
 import lesionfast
 from lesionfast.cli import compare, demo, embed, evaluate, review, segment, train, verify
-from lesionfast.errors import LesionfastError
-from lesionfast.extras import advice
+from lesionfast.core.errors import LesionfastError
+from lesionfast.core.extras import advice
 
 
 class _Commands(click.Group):

@@ -7,7 +7,7 @@ import click
 
 import lesionfast
 from lesionfast.cli import options
-from lesionfast.errors import ParameterError
+from lesionfast.core.errors import ParameterError
 
 if TYPE_CHECKING:
     from lesionfast.batch.records import Record

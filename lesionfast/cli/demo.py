@@ -5,7 +5,7 @@ import click
 
 import lesionfast
 from lesionfast.cli import options, segment
-from lesionfast.errors import FolderError
+from lesionfast.core.errors import FolderError
 
 
 @click.command("demo")
@@ -17,8 +17,8 @@ def command(context: click.Context, output: Path) -> None:
     """Draw sample lesions, segment them, and show where the overlays are."""
     from PIL import Image
 
-    from lesionfast.atomic import write_atomic
-    from lesionfast.blocks.outline import Outline
+    from lesionfast.core.atomic import write_atomic
+    from lesionfast.core.outline import Outline
     from lesionfast.files.masks import encode_mask
     from lesionfast.samples import SAMPLES, draw_lesion
 

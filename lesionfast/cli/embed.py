@@ -6,7 +6,7 @@ import click
 
 import lesionfast
 from lesionfast.cli import options
-from lesionfast.errors import FolderError
+from lesionfast.core.errors import FolderError
 
 _PROCESSORS = ("native", "portable", "x86-64-v2", "x86-64-v3", "x86-64-v4")
 
@@ -22,7 +22,7 @@ _PROCESSORS = ("native", "portable", "x86-64-v2", "x86-64-v3", "x86-64-v4")
 )
 def freeze(output: Path, cpu: str) -> None:
     """Build a wheel that needs no Numba. It takes about a minute."""
-    from lesionfast.embedding import wheel
+    from lesionfast.deploy import wheel
 
     click.echo(wheel.freeze(output, cpu))
 
@@ -30,7 +30,7 @@ def freeze(output: Path, cpu: str) -> None:
 @click.command()
 def warmup() -> None:
     """Compile every kernel into the cache, as for a container image."""
-    from lesionfast.blocks import machine
+    from lesionfast.core import machine
 
     count = machine.load_kernels()
     if not machine.frozen_build():
@@ -48,7 +48,7 @@ def info() -> None:
     from importlib import metadata
 
     from lesionfast.batch.pool import count_workers
-    from lesionfast.blocks import machine
+    from lesionfast.core import machine
 
     lines = {"lesionfast": lesionfast.__version__, "Python": platform.python_version()}
     for library in ("numpy", "pillow", "numba", "scipy", "torch"):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from lesionfast.errors import ParameterError
+from lesionfast.core.errors import ParameterError
 from lesionfast.methods.catalogue import resolve
 
 if TYPE_CHECKING:

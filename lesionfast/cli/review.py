@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from lesionfast.cli import options, segment
-from lesionfast.extras import require
+from lesionfast.core.extras import require
 
 
 @click.command("review")

@@ -8,7 +8,7 @@ import click
 
 import lesionfast
 from lesionfast.cli import options
-from lesionfast.extras import require
+from lesionfast.core.extras import require
 from lesionfast.methods.catalogue import METHOD_NAMES
 
 if TYPE_CHECKING:

@@ -27,7 +27,7 @@ def command(
     The same command again resumes after the last finished epoch. --set takes epochs, batch_size,
     learning_rate, weight_decay, holdout, seed, augment and bfloat16.
     """
-    from lesionfast.files.weights import SHIPPED
+    from lesionfast.network.weights import SHIPPED
     from lesionfast.training import Recipe, train
 
     if start and from_scratch:

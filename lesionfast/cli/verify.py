@@ -6,7 +6,7 @@ import click
 
 import lesionfast
 from lesionfast.cli import options
-from lesionfast.errors import ImageError
+from lesionfast.core.errors import ImageError
 from lesionfast.methods.catalogue import METHOD_NAMES
 
 if TYPE_CHECKING:

@@ -8,20 +8,21 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionfast.blocks.cmeans import fuzzy_cmeans
-from lesionfast.blocks.colour import lab
-from lesionfast.blocks.filters import blur_planes
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo, bounded_shape
-from lesionfast.blocks.planes import luminance_of
-from lesionfast.blocks.sweep import Sweep
-from lesionfast.blocks.types import Field, Grey, Mask, Planes
-from lesionfast.methods.base import Finding, Flag, Hints, Method
+from lesionfast.core.flags import Flag
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo, bounded_shape
+from lesionfast.core.planes import luminance_of
+from lesionfast.core.types import Field, Grey, Mask, Planes
+from lesionfast.methods.base import Detection, Hints, Method
 from lesionfast.methods.parameters import Range
-from lesionfast.methods.snake import Snake
-from lesionfast.methods.superpixel import Superpixel
-from lesionfast.methods.threshold import Choice, Threshold
-from lesionfast.methods.training_free import PreparedOtsu
+from lesionfast.methods.shared.training_free import PreparedOtsu
+from lesionfast.methods.snake.method import Snake
+from lesionfast.methods.superpixel.method import Superpixel
+from lesionfast.methods.threshold.method import Choice, Threshold
+from lesionfast.methods.threshold.sweep import Sweep
+from lesionfast.ops.cmeans import fuzzy_cmeans
+from lesionfast.ops.colour import lab
+from lesionfast.ops.filters import blur_planes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,17 +44,17 @@ class TwoClasses(Method):
     def split(self, planes: Planes, grey: Grey) -> Mask:
         """Either class."""
 
-    def find(self, photo: Photo, hints: Hints) -> Finding:
+    def find(self, photo: Photo, hints: Hints) -> Detection:
         shape = bounded_shape(photo.shape, self.size)
         planes = photo.planes() if shape == photo.shape else photo.resized(shape)[0]
         grey = luminance_of(planes)
         if not np.ptp(grey) or (side := self.split(planes, grey)).all() or not side.any():
-            return Finding(Outline.empty(photo.shape), (Flag.BLANK,))
+            return Detection(Outline.empty(photo.shape), (Flag.BLANK,))
         dark = Outline.from_mask(side if grey.mean(where=side) < grey.mean() else ~side)
         blob = (_off_edge(dark) if self.prefer_inner else dark).heaviest_piece().filled()
         if shape != photo.shape:
             blob = Outline.from_field(blob.to_mask() - np.float32(0.5), photo.shape)
-        return Finding(blob)
+        return Detection(blob)
 
 
 def _off_edge(outline: Outline) -> Outline:

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo, as_mask
-from lesionfast.blocks.types import Rgb
 from lesionfast.comparison.baselines import BASELINES, COSTLY
-from lesionfast.errors import FolderError, ImageError, ParameterError
+from lesionfast.core.errors import FolderError, ImageError, ParameterError
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo, as_mask
+from lesionfast.core.types import Rgb
 from lesionfast.evaluation.pairing import pair_with_truth
 from lesionfast.files.masks import read_mask
-from lesionfast.methods.base import Finding, Hints, Method
+from lesionfast.methods.base import Detection, Hints, Method
 from lesionfast.methods.catalogue import METHOD_NAMES, resolve
 
 #: A name, parameters, a function from an RGB array to a mask, or a folder of masks.
@@ -39,7 +39,7 @@ class Contender:
     #: All that is known to decide its masks, as plain values.
     identity: dict[str, Any]
     #: Given the photograph and its name.
-    find: Callable[[Photo, str], Finding]
+    find: Callable[[Photo, str], Detection]
     #: For masks made elsewhere, each image's file. Reading them is not timed.
     files: Mapping[str, Path] | None = None
     #: Whether it can change while its identity stays, as a function does with its weights.
@@ -120,7 +120,7 @@ def _variants(label: str, method: Method, axes: Mapping[str, Sequence[Any]]) -> 
 
 
 def _function(label: str, function: Callable[[Rgb], ArrayLike]) -> Contender:
-    def find(photo: Photo, _: str) -> Finding:
+    def find(photo: Photo, _: str) -> Detection:
         try:
             output = np.asarray(function(photo.rows(0, photo.shape[0]).copy()))
         except SystemExit as exit:
@@ -128,7 +128,7 @@ def _function(label: str, function: Callable[[Rgb], ArrayLike]) -> Contender:
         mask = as_mask(output, "the function's mask", photo.shape)
         if not any(((output == 0) | (output == lesion)).all() for lesion in (1, 255)):
             raise ImageError("the function must give booleans, 0 and 1, or 0 and 255")
-        return Finding(Outline.from_mask(mask))
+        return Detection(Outline.from_mask(mask))
 
     identity = {"method": "function", "name": label}
     with contextlib.suppress(TypeError, OSError):
@@ -142,11 +142,11 @@ def stored_masks(label: str, folder: Path, images: list[str]) -> Contender:
         raise FolderError(f"no mask in {folder} is named after one of the photographs")
     doubts = {each.name: each.detail for each in pairing.problems if each.kind == "ambiguous"}
 
-    def find(photo: Photo, image: str) -> Finding:
+    def find(photo: Photo, image: str) -> Detection:
         if image not in pairing.truths:
             raise ImageError(doubts.get(image, "has no mask in the folder"))
         mask = as_mask(read_mask(pairing.truths[image]).mask, "its mask", photo.shape)
-        return Finding(Outline.from_mask(mask))
+        return Detection(Outline.from_mask(mask))
 
     return Contender(
         label, {"method": "masks", "folder": str(folder.resolve())}, find, pairing.truths

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lesionfast.blocks.photo import bounded_shape
-from lesionfast.blocks.types import Shape
 from lesionfast.comparison.results import Comparison
-from lesionfast.errors import ImageError
+from lesionfast.core.errors import ImageError
+from lesionfast.core.photo import bounded_shape
+from lesionfast.core.types import Shape
 from lesionfast.files.images import open_photo
 from lesionfast.files.masks import read_mask, read_outline
 from lesionfast.files.overlays import draw_outlines

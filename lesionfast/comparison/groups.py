@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lesionfast.errors import FolderError
+from lesionfast.core.errors import FolderError
 from lesionfast.files.names import folded
 
 #: The images of each group, in the order of display.

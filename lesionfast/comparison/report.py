@@ -13,11 +13,11 @@ from typing import Any
 import jinja2
 
 import lesionfast
-from lesionfast.atomic import write_atomic
 from lesionfast.comparison.gallery import choose_exhibits
 from lesionfast.comparison.plots import draw_plots
 from lesionfast.comparison.results import COLUMNS, Comparison
 from lesionfast.comparison.statistics import RESAMPLES
+from lesionfast.core.atomic import write_atomic
 from lesionfast.files.tables import write_table
 
 FORMAT = 1

@@ -10,7 +10,6 @@ import numpy as np
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.inputs import Input
 from lesionfast.batch.records import Record
-from lesionfast.blocks.types import Doubles
 from lesionfast.comparison.contenders import TRUTH
 from lesionfast.comparison.groups import Grouping, by_size
 from lesionfast.comparison.statistics import (
@@ -20,6 +19,7 @@ from lesionfast.comparison.statistics import (
     mean_ratio,
     paired_tests,
 )
+from lesionfast.core.types import Doubles
 from lesionfast.evaluation.pairing import Problem
 from lesionfast.evaluation.scores import SCORE_NAMES, score_masks
 from lesionfast.files.masks import read_mask

@@ -16,15 +16,15 @@ from lesionfast.batch.pool import count_workers
 from lesionfast.batch.records import Record
 from lesionfast.batch.run import Run, Summary
 from lesionfast.batch.work import Job, Work
-from lesionfast.blocks.checks import check_range
-from lesionfast.blocks.machine import processor
 from lesionfast.comparison.contenders import TRUTH, Entries, line_up
 from lesionfast.comparison.groups import metadata_groups
 from lesionfast.comparison.results import Comparison, Outcomes
 from lesionfast.comparison.trials import Survey, Trial
-from lesionfast.errors import FolderError, ParameterError
+from lesionfast.core.checks import check_range
+from lesionfast.core.errors import FolderError, ParameterError
+from lesionfast.core.extras import require
+from lesionfast.core.machine import processor
 from lesionfast.evaluation.pairing import Problem, pair_with_truth
-from lesionfast.extras import require
 from lesionfast.files import storage
 
 _Path = str | os.PathLike[str]

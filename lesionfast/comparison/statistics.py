@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lesionfast.blocks.types import Doubles
+from lesionfast.core.types import Doubles
 
 RESAMPLES = 2000
 _AT_ONCE = 100

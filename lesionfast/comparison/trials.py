@@ -11,17 +11,18 @@ from typing import Any
 from lesionfast.batch.outputs import describe
 from lesionfast.batch.records import Record
 from lesionfast.batch.work import Job, Work
-from lesionfast.blocks.machine import loaded_code
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
 from lesionfast.comparison.contenders import Contender
-from lesionfast.errors import ImageError
+from lesionfast.core.errors import ImageError
+from lesionfast.core.flags import Quality
+from lesionfast.core.machine import loaded_code
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo
 from lesionfast.evaluation.scores import Scores, score_masks
 from lesionfast.files import storage
 from lesionfast.files.images import open_encoded
 from lesionfast.files.masks import encode_mask, read_mask
-from lesionfast.methods.base import Appraisal, Finding
-from lesionfast.segmentation import Result, conclude
+from lesionfast.methods.base import Detection
+from lesionfast.segmentation import Result, to_result
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Survey(_Scoring):
             sizes = (f"{width}x{height}" for height, width in (photo.shape, truth.shape))
             raise ImageError("is {}, but its truth is {}".format(*sizes))
         outline, scores = Outline.from_mask(truth), score_masks(truth, truth, photo, False)
-        record = describe(job.photo, Result(outline, lambda: Appraisal(1.0, ())), 0)
+        record = describe(job.photo, Result(outline, lambda: Quality(1.0, ())), 0)
         return self._scored(job, record, scores, grey=not is_binary), {"mask": encode_mask(outline)}
 
 
@@ -78,8 +79,8 @@ class Trial(_Scoring):
 
     def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
         image, photo = self.images[job.photo.source], _decoded(data, job)
-        finding, seconds = self._timed(photo, image)
-        result = conclude(photo, finding)
+        detection, seconds = self._timed(photo, image)
+        result = to_result(photo, detection)
         scores = score_masks(result.mask, read_mask(self.truths[image]).mask, photo)
         record = self._scored(
             job, describe(job.photo, result, seconds), scores, machine=self.machine
@@ -88,16 +89,16 @@ class Trial(_Scoring):
             record = replace(record, seconds=None)
         return record, self.encode(photo, result.outline)
 
-    def _timed(self, photo: Photo, image: str) -> tuple[Finding, float]:
+    def _timed(self, photo: Photo, image: str) -> tuple[Detection, float]:
         """The first call, and any that loaded code, is made again."""
         for _ in range(2):
             was_warm, before, began = bool(self._warmed), loaded_code(), time.perf_counter()
-            finding = self.contender.find(photo, image)
+            detection = self.contender.find(photo, image)
             seconds = time.perf_counter() - began
             self._warmed[:] = [True]
             if was_warm and loaded_code() == before:
                 break
-        return finding, seconds
+        return detection, seconds
 
 
 def _decoded(data: bytes, job: Job) -> Photo:

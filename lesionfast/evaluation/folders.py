@@ -12,7 +12,7 @@ import numpy as np
 
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.pool import map_in_order
-from lesionfast.errors import FolderError, ImageError
+from lesionfast.core.errors import FolderError, ImageError
 from lesionfast.evaluation.pairing import (
     Problem,
     image_names,

@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lesionfast.blocks.photo import Photo, as_mask
-from lesionfast.blocks.sweep import border_gradient
-from lesionfast.blocks.types import Box, Mask
-from lesionfast.errors import ImageError
+from lesionfast.core.errors import ImageError
+from lesionfast.core.photo import Photo, as_mask
+from lesionfast.core.types import Box, Mask
 from lesionfast.files.images import Source, open_photo
+from lesionfast.methods.threshold.sweep import border_gradient
 
 #: Below this Jaccard, the ISIC 2018 challenge counts a mask as a failure.
 JACCARD_CUTOFF = 0.65

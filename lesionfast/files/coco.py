@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import IO, Any
 
-from lesionfast.blocks.outline import Outline
+from lesionfast.core.outline import Outline
 
 
 def annotation(outline: Outline) -> dict[str, Any]:

@@ -4,9 +4,9 @@ import io
 
 from PIL import Image
 
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Box
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Box
 from lesionfast.files.images import orientation_tag
 
 MARGIN = 0.1

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lesionfast.blocks.photo import check_size
-from lesionfast.extras import require
+from lesionfast.core.extras import require
+from lesionfast.core.photo import check_size
 
 
 def decode(data: bytes) -> NDArray[Any]:

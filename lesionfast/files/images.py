@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
 
-from lesionfast.blocks.photo import GREY, MAX_PIXELS, RGB, Photo, Rows, check_size
-from lesionfast.errors import ImageError
+from lesionfast.core.errors import ImageError
+from lesionfast.core.photo import GREY, MAX_PIXELS, RGB, Photo, Rows, check_size
 from lesionfast.files import dicom, storage
 
 Encoded = str | os.PathLike[str] | bytes | bytearray | memoryview

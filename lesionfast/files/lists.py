@@ -5,8 +5,8 @@ import io
 import posixpath
 from collections import defaultdict
 
-from lesionfast.errors import FolderError
-from lesionfast.extras import require
+from lesionfast.core.errors import FolderError
+from lesionfast.core.extras import require
 from lesionfast.files import storage
 from lesionfast.files.names import is_image_name
 

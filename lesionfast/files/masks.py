@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.types import Mask
+from lesionfast.core.outline import Outline
+from lesionfast.core.types import Mask
 from lesionfast.files import storage
 from lesionfast.files.images import explained, identify, orientation_tag
 

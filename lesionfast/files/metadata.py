@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 
-from lesionfast.errors import FolderError
+from lesionfast.core.errors import FolderError
 from lesionfast.files.lists import read_rows
 from lesionfast.files.names import folded, is_image_name
 

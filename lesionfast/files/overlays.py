@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image
 
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo, bounded_shape
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo, bounded_shape
 from lesionfast.files.images import orientation_tag
 
 OUTLINE_COLOUR = "#00e5ff"  # Far from every skin tone, also for colour-blind eyes.

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from lesionfast.atomic import open_atomic
-from lesionfast.errors import FolderError
-from lesionfast.extras import require
+from lesionfast.core.atomic import open_atomic
+from lesionfast.core.errors import FolderError
+from lesionfast.core.extras import require
 
 MAX_FILE_BYTES = 1 << 30
 _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)

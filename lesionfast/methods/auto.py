@@ -6,13 +6,14 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Box, Field, Mask, Shape
-from lesionfast.files.weights import load_weights
-from lesionfast.methods.base import Appraisal, Finding, Flag, Hints, Method
-from lesionfast.methods.glance import Glance, Thumbnail
+from lesionfast.core.flags import Flag, Quality
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Box, Field, Mask, Shape
+from lesionfast.methods.base import Detection, Hints, Method
 from lesionfast.methods.parameters import Range
+from lesionfast.network.prediction import Prediction, Thumbnail
+from lesionfast.network.weights import load_weights
 
 SMALL = 0.14  # A lesion that spans less of the image than this gets a closer look.
 _CLOSE_UP = 0.3  # How much of that look it then spans.
@@ -45,10 +46,10 @@ class Auto(Method):
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"weights": load_weights(self.weights).digest}
 
-    def find(self, photo: Photo, hints: Hints) -> Finding:
+    def find(self, photo: Photo, hints: Hints) -> Detection:
         meant = None
         if hints.init is not None:
-            from lesionfast.blocks.starts import marked_region
+            from lesionfast.methods.snake.starts import marked_region
 
             meant = marked_region(hints.init, photo.shape)
         whole = self._look(photo, None, meant)
@@ -64,17 +65,17 @@ class Auto(Method):
             return whole
         # Only the whole view can see other lesions.
         appraisal = closer.appraisal._replace(flags=whole.appraisal.flags)
-        return Finding(closer.outline, (), closer.stages, appraisal)
+        return Detection(closer.outline, (), closer.stages, appraisal)
 
-    def _look(self, photo: Photo, window: Box | None, meant: Outline | None) -> Finding:
+    def _look(self, photo: Photo, window: Box | None, meant: Outline | None) -> Detection:
         weights, window = load_weights(self.weights), window or (0, 0, *photo.shape)
-        glance = Glance.at(Thumbnail.of(photo.cropped(window)), weights.network, self.flips)
+        glance = Prediction.at(Thumbnail.of(photo.cropped(window)), weights.network, self.flips)
         if not glance.inputs.any():
-            return Finding(Outline.empty(photo.shape), (Flag.BLANK,))
+            return Detection(Outline.empty(photo.shape), (Flag.BLANK,))
         marked = meant.touched(glance.valid.shape, window) if meant else None
         region = self.choose(glance.probability, marked)
         judged = glance.appraise(region, weights.calibration[0])
-        finding = Sighting(self.field(glance.probability, region), window, judged).finding(
+        finding = CoarseDetection(self.field(glance.probability, region), window, judged).finding(
             photo.shape
         )
         return replace(
@@ -95,20 +96,20 @@ class Auto(Method):
         return xp.where(region, odds, -odds)
 
 
-class Sighting(NamedTuple):
+class CoarseDetection(NamedTuple):
     """A look's outcome at the network's size, which is small enough to pass between processes."""
 
     field: Field
     window: Box
-    appraisal: Appraisal
+    appraisal: Quality
     is_blank: bool = False
 
-    def finding(self, shape: Shape) -> Finding:
+    def finding(self, shape: Shape) -> Detection:
         top, left, bottom, right = self.window
         outline = (
             Outline.from_field(self.field, (bottom - top, right - left)).heaviest_piece().filled()
         )
-        return Finding(
+        return Detection(
             outline.placed((top, left), shape),
             (Flag.BLANK,) * self.is_blank,
             appraisal=self.appraisal,

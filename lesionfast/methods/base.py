@@ -3,47 +3,25 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
+from lesionfast.core.flags import Flag, Quality
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo
 from lesionfast.methods.parameters import Parameters
 
 
-class Flag(StrEnum):
-    """Something to know about a mask. Flags compare equal to their text."""
-
-    NOTHING_FOUND = "nothing_found"
-    BLANK = "blank"
-    TOUCHES_EDGE = "touches_edge"
-    LOW_CONTRAST = "low_contrast"
-    SEVERAL_LESIONS = "several_lesions"
-    EDGE_FALLBACK = "edge_fallback"
-    OTSU_FALLBACK = "otsu_fallback"
-    START_KEPT = "start_kept"
-    NOT_CONVERGED = "not_converged"
-
-    def __repr__(self) -> str:
-        return repr(self.value)
-
-
-class Appraisal(NamedTuple):
-    confidence: float
-    flags: tuple[Flag, ...]
-
-
 @dataclass(frozen=True)
-class Finding:
+class Detection:
     """A method's outline. Stage outputs are made only if someone calls for them."""
 
     outline: Outline
     flags: tuple[Flag, ...] = ()
     stages: Callable[[], dict[str, Any]] = dict
     #: Left out by the methods that have no view of their own on how good the outline is.
-    appraisal: Appraisal | None = None
+    appraisal: Quality | None = None
 
 
 @dataclass(frozen=True)
@@ -72,5 +50,5 @@ class Method(Parameters, ABC):
         return {"method": type(self).__name__, **self.settings()}
 
     @abstractmethod
-    def find(self, photo: Photo, hints: Hints) -> Finding:
+    def find(self, photo: Photo, hints: Hints) -> Detection:
         """Outline the lesion, at the photo's size."""

@@ -1,15 +1,15 @@
 """Methods by name. Each is imported when it is first asked for, to keep a start short."""
 
 import functools
-import importlib
 from typing import TYPE_CHECKING
 
-from lesionfast.errors import ParameterError
+import lesionfast
+from lesionfast.core.errors import ParameterError
 
 if TYPE_CHECKING:
     from lesionfast.methods.base import Method
 
-#: The first is the default. A name is that of a module, whose class is the same word.
+#: The first is the default. A name, in title case, is that of a public class.
 METHOD_NAMES = (
     "auto",
     "threshold",
@@ -38,6 +38,6 @@ def resolve(method: "str | Method | None") -> "Method":
 @functools.cache
 def _named(name: str) -> "Method":
     family, _, preset = name.partition("-")
-    kind = getattr(importlib.import_module(f"lesionfast.methods.{family}"), family.title())
+    kind = getattr(lesionfast, family.title())
     method: Method = getattr(kind, preset)() if preset else kind()
     return method

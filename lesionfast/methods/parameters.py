@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from lesionfast.errors import ParameterError
+from lesionfast.core.errors import ParameterError
 
 _WORDS = {"none": None, "true": True, "yes": True, "false": False, "no": False}
 

@@ -8,18 +8,18 @@ from typing import Any, Self
 import numpy as np
 from PIL import Image
 
-from lesionfast.blocks.checks import check_range
-from lesionfast.blocks.energy import LEAST_AREA
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo, bounded_shape
-from lesionfast.blocks.spline import Spline
-from lesionfast.blocks.starts import simple_curve
-from lesionfast.blocks.types import Mask, Shape
-from lesionfast.errors import ParameterError
+from lesionfast.core.checks import check_range
+from lesionfast.core.errors import ParameterError
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo, bounded_shape
+from lesionfast.core.types import Mask, Shape
 from lesionfast.files.images import open_photo
 from lesionfast.methods.base import Hints
-from lesionfast.methods.landscape import Landscape
-from lesionfast.methods.snake import Snake
+from lesionfast.methods.snake.energy import LEAST_AREA
+from lesionfast.methods.snake.landscape import Landscape
+from lesionfast.methods.snake.method import Snake
+from lesionfast.methods.snake.starts import simple_curve
+from lesionfast.ops.spline import Spline
 
 MAX_POINTS = 64
 PREVIEW_SIDE = 1200

@@ -14,22 +14,22 @@ from werkzeug.exceptions import HTTPException
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.records import Record
 from lesionfast.batch.reviews import Verdict
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.spline import basis_matrix
-from lesionfast.errors import LesionfastError, ParameterError
+from lesionfast.core.errors import LesionfastError, ParameterError
+from lesionfast.core.outline import Outline
 from lesionfast.files.images import open_photo
 from lesionfast.files.masks import read_outline
 from lesionfast.files.overlays import encode_overlay
 from lesionfast.methods.catalogue import METHOD_NAMES
+from lesionfast.ops.spline import basis_matrix
 from lesionfast.review import editor
-from lesionfast.review.desk import (
+from lesionfast.review.editor import Editor, Sketch
+from lesionfast.review.session import (
     ConflictError,
     Correction,
-    Desk,
+    ReviewSession,
     UnknownImageError,
     obstacle_to_review,
 )
-from lesionfast.review.editor import Editor, Sketch
 from lesionfast.segmentation import segment
 
 MAX_REQUEST_BYTES = 1 << 16
@@ -55,8 +55,8 @@ def serving(folder: RunFolder, port: int) -> Iterator[tuple[str, Any]]:
     token, app = secrets.token_urlsafe(24), flask.Flask(__name__, static_folder=None)
     app.register_blueprint(routes, url_prefix="/<token>")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Thumbnails do queue.
-    with contextlib.closing(Desk(folder)) as desk:
-        app.config.update(DESK=desk, TOKEN=token)
+    with contextlib.closing(ReviewSession(folder)) as session:
+        app.config.update(REVIEW_SESSION=session, TOKEN=token)
         server: Any = create_server(
             app, host="127.0.0.1", port=port, threads=6, max_request_body_size=MAX_REQUEST_BYTES
         )
@@ -92,13 +92,13 @@ def _explain(error: Exception) -> tuple[dict[str, Any], int]:
     return {"error": str(error)}, _STATUSES.get(type(error), 422)
 
 
-def _desk() -> Desk:
-    desk: Desk = flask.current_app.config["DESK"]
-    return desk
+def _session() -> ReviewSession:
+    session: ReviewSession = flask.current_app.config["REVIEW_SESSION"]
+    return session
 
 
 def _usable(number: int) -> Record:
-    if obstacle := obstacle_to_review(record := _desk().record(number)):
+    if obstacle := obstacle_to_review(record := _session().record(number)):
         raise ParameterError(obstacle)
     return record
 
@@ -108,7 +108,7 @@ def _editor(number: int) -> Editor:
 
 
 def _outline(record: Record) -> Outline:
-    return read_outline(_desk().folder / str(record.mask))
+    return read_outline(_session().folder / str(record.mask))
 
 
 def _sent() -> dict[str, Any]:
@@ -123,12 +123,12 @@ def page() -> flask.Response:
 @routes.get("/queue")
 def queue() -> dict[str, Any]:
     filters = (flask.request.args.get(name, "") for name in ("status", "flag"))
-    return _desk().queue(*filters) | {"methods": METHOD_NAMES}
+    return _session().queue(*filters) | {"methods": METHOD_NAMES}
 
 
 @routes.get("/entries")
 def entries() -> list[Any]:
-    return [_desk().entry(number)._asdict() for number in flask.request.args.getlist("id", int)]
+    return [_session().entry(number)._asdict() for number in flask.request.args.getlist("id", int)]
 
 
 @routes.get(f"/basis/<int(min=3, max={editor.MAX_POINTS}):count>")
@@ -143,19 +143,19 @@ def circle() -> list[Any]:
 
 @routes.get("/images/<int:number>")
 def details(number: int) -> dict[str, Any]:
-    desk, record = _desk(), _desk().record(number)
+    session, record = _session(), _session().record(number)
     about = {
         "id": number,
-        "entry": desk.entry(number)._asdict(),
-        "counts": desk.counts(),
-        "version": desk.version(record),
+        "entry": session.entry(number)._asdict(),
+        "counts": session.counts(),
+        "version": session.version(record),
         "notice": (obstacle := obstacle_to_review(record)),
         "drawing": None,
     }
     if obstacle:
         return about
-    outline, revisions = _outline(record), desk.revisions(record)
-    if not revisions and desk.reviews.has_correction_at(record.source):
+    outline, revisions = _outline(record), session.revisions(record)
+    if not revisions and session.reviews.has_correction_at(record.source):
         about["notice"] = "The photograph has changed. Its old correction is kept, but not used."
     curves = [
         {"points": each.control_points, "pinned": each.pinned}
@@ -208,5 +208,5 @@ def decide(number: int, decision: str) -> dict[str, Any]:
     if decision == "correct":
         correction = Correction((sketch := Sketch.from_json(_sent())).curve, sketch.pinned)
     verdict = _VERDICTS.get(decision, "accepted")
-    _desk().decide(number, str(_sent().get("version")), verdict, correction)
+    _session().decide(number, str(_sent().get("version")), verdict, correction)
     return details(number)

@@ -1,5 +1,5 @@
 """`auto` on PyTorch tensors, wherever they lie."""
 
-from lesionfast.extras import require
+from lesionfast.core.extras import require
 
 require("torch", "torch")

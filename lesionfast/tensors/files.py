@@ -15,13 +15,13 @@ import torch
 from torch import Tensor
 
 from lesionfast.batch.work import Job
-from lesionfast.errors import ParameterError
-from lesionfast.extras import require
+from lesionfast.core.errors import ParameterError
+from lesionfast.core.extras import require
 from lesionfast.files import storage
 from lesionfast.files.images import identify
-from lesionfast.methods.auto import Sighting
+from lesionfast.methods.auto import CoarseDetection
 from lesionfast.methods.base import Method
-from lesionfast.methods.glance import appraisal
+from lesionfast.network.prediction import appraisal
 from lesionfast.tensors.finding import find, on_tensors, turned
 
 # The decoder only reads a file, so its bytes need no copy.
@@ -92,7 +92,7 @@ class GpuStage:
             half = len(files) // 2
             return self._decoded(files[:half]) + self._decoded(files[half:]) if half else [None]
 
-    def _sight(self, images: list[Tensor]) -> list[Sighting]:
+    def _sight(self, images: list[Tensor]) -> list[CoarseDetection]:
         if not images:
             return []
         try:
@@ -101,7 +101,9 @@ class GpuStage:
             return []
         figures = zip(*(each.tolist() for each in (windows, *looks[2:])), strict=True)
         return [
-            Sighting(turned(field, image).numpy(), tuple(window), appraisal(*judged), is_blank)
+            CoarseDetection(
+                turned(field, image).numpy(), tuple(window), appraisal(*judged), is_blank
+            )
             for image, field, (window, *judged, is_blank) in zip(
                 images, looks.fields.cpu(), figures, strict=True
             )

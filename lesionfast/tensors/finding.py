@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from lesionfast.blocks.unet import INPUT_SHAPE, input_shape
-from lesionfast.errors import ParameterError
-from lesionfast.files.weights import load_weights
+from lesionfast.core.errors import ParameterError
 from lesionfast.methods import auto
 from lesionfast.methods.auto import Auto
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
+from lesionfast.network.unet import INPUT_SHAPE, input_shape
+from lesionfast.network.weights import load_weights
 from lesionfast.tensors import pieces, windows
 from lesionfast.tensors.looks import Looks, look
 

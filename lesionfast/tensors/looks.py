@@ -1,4 +1,4 @@
-"""One look of the network at each of a batch of windows: `Glance` and `Auto.choose` on tensors."""
+"""The network on a batch of windows: `Prediction` and `Auto.choose` on tensors."""
 
 import functools
 from typing import NamedTuple
@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lesionfast.blocks.unet import SKIN_SHARE, density
-from lesionfast.files.weights import Weights
-from lesionfast.methods import glance
 from lesionfast.methods.auto import Auto
+from lesionfast.network import prediction as glance
+from lesionfast.network.unet import SKIN_SHARE, density
+from lesionfast.network.weights import Weights
 from lesionfast.tensors import pieces
 from lesionfast.tensors.model import UNet
 from lesionfast.tensors.windows import working_type

@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 from torch.nn.utils import fusion
 
-from lesionfast.blocks.unet import CEILING, HEAD, LAYERS, NORM_EPSILON, parameter_shapes
+from lesionfast.network.unet import CEILING, HEAD, LAYERS, NORM_EPSILON, parameter_shapes
 
 
 class UNet(nn.Module):

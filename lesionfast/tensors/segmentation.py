@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lesionfast.blocks.checks import check_range
-from lesionfast.blocks.photo import check_extremes, check_size
-from lesionfast.blocks.types import Shape
-from lesionfast.errors import ImageError
+from lesionfast.core.checks import check_range
+from lesionfast.core.errors import ImageError
+from lesionfast.core.photo import check_extremes, check_size
+from lesionfast.core.types import Shape
 from lesionfast.files.crops import MARGIN
 from lesionfast.methods.base import Method
 from lesionfast.tensors import pieces, windows

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from lesionfast.blocks.types import Shape
+from lesionfast.core.types import Shape
 
 #: From the windows' (n, 1, 1) ends, the (count, 1) samples and the pixels, to their weights.
 Filter = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]

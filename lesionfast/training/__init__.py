@@ -1,6 +1,6 @@
 """Training the network, with PyTorch."""
 
-from lesionfast.extras import require
+from lesionfast.core.extras import require
 
 require("torch", "torch")
 

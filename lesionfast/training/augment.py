@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from torch.nn import functional
 
-from lesionfast.blocks.unet import INPUT_SHAPE, normalise
+from lesionfast.network.unet import INPUT_SHAPE, normalise
 from lesionfast.samples import draw_hairs
 
 _Bytes = NDArray[np.uint8]

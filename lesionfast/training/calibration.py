@@ -4,15 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from lesionfast.blocks.inference import Network
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Field
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Field
 from lesionfast.evaluation.scores import score
-from lesionfast.files.weights import CALIBRATION_SHAPE
 from lesionfast.methods.auto import Auto
 from lesionfast.methods.base import Hints
-from lesionfast.methods.glance import Glance, Thumbnail
-from lesionfast.methods.threshold import Threshold
+from lesionfast.methods.threshold.method import Threshold
+from lesionfast.network.inference import Network
+from lesionfast.network.prediction import Prediction, Thumbnail
+from lesionfast.network.weights import CALIBRATION_SHAPE
 from lesionfast.training.augment import distort, undistorted
 
 #: Fewer than this cannot calibrate anything, so the starting weights' calibration is kept.
@@ -31,7 +31,7 @@ def calibrate(network: Network, pixels: NDArray[np.uint8], seed: int) -> Field:
         for planes, truth in zip(images, masks[:, 0].numpy() > 0.5, strict=True):
             photo = Photo.from_array(planes, channel_axis=0)
             thorough, quick = (
-                Glance.at(Thumbnail.of(photo), network, flips) for flips in (auto.flips, 1)
+                Prediction.at(Thumbnail.of(photo), network, flips) for flips in (auto.flips, 1)
             )
             found = [(own, thorough, auto.choose(thorough.probability))]
             for method in (Threshold(), Threshold.paper()):

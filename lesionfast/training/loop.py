@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from torch.nn import functional
 from torch.optim import swa_utils
 
-from lesionfast.atomic import open_atomic
 from lesionfast.batch.pool import count_workers
-from lesionfast.errors import FolderError, ParameterError
+from lesionfast.core.atomic import open_atomic
+from lesionfast.core.errors import FolderError, ParameterError
 from lesionfast.tensors.model import UNet
 from lesionfast.training.batches import Batch, Batches
 from lesionfast.training.recipe import Recipe

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.pool import map_in_order
-from lesionfast.blocks.photo import Photo
-from lesionfast.errors import FolderError, ImageError
+from lesionfast.core.errors import FolderError, ImageError
+from lesionfast.core.photo import Photo
 from lesionfast.evaluation.pairing import image_names, pair_with_truth
 from lesionfast.files.images import open_photo
 from lesionfast.files.masks import read_mask

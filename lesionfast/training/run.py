@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 import lesionfast
-from lesionfast.blocks.inference import Network
-from lesionfast.errors import FolderError, ParameterError
+from lesionfast.core.errors import FolderError, ParameterError
 from lesionfast.files.tables import write_table
-from lesionfast.files.weights import FILE_NAME, SHIPPED, Weights, load_weights
+from lesionfast.network.inference import Network
+from lesionfast.network.weights import FILE_NAME, SHIPPED, Weights, load_weights
 from lesionfast.tensors.model import UNet
 from lesionfast.training.calibration import LEAST_IMAGES, calibrate
 from lesionfast.training.loop import Epoch, Trainer

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Mask
-from lesionfast.blocks.unet import LAYERS, input_shape, normalise
-from lesionfast.files.weights import load_weights
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Mask
 from lesionfast.methods.auto import Auto
 from lesionfast.methods.base import Hints
-from lesionfast.methods.glance import Glance
+from lesionfast.network.prediction import Prediction
+from lesionfast.network.unet import LAYERS, input_shape, normalise
+from lesionfast.network.weights import load_weights
 from lesionfast.reference import network as slow
 from lesionfast.verification.bench import SINGLE, Bench
 from lesionfast.verification.photographs import check_largest_blob, check_resize, check_stretch
@@ -27,7 +27,9 @@ def check(bench: Bench, method: Auto, photo: Photo) -> Mask:
     probability = bench.compare(
         "network",
         lambda: (
-            Glance.of(image.astype(np.float32), valid, weights.network, method.flips).probability
+            Prediction.of(
+                image.astype(np.float32), valid, weights.network, method.flips
+            ).probability
         ),
         lambda: slow.probability(LAYERS, weights.arrays, image, method.flips) * valid,
         FIXED_POINT,

@@ -5,18 +5,18 @@ from types import ModuleType
 
 import numpy as np
 
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.types import Mask
-from lesionfast.errors import ParameterError
+from lesionfast.core.errors import ParameterError
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Mask
 from lesionfast.evaluation.scores import score
 from lesionfast.files.images import Source, open_photo
 from lesionfast.methods.auto import Auto
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
-from lesionfast.methods.snake import Snake
-from lesionfast.methods.superpixel import Superpixel
-from lesionfast.methods.threshold import Threshold
-from lesionfast.methods.training_free import TrainingFree
+from lesionfast.methods.shared.training_free import TrainingFree
+from lesionfast.methods.snake.method import Snake
+from lesionfast.methods.superpixel.method import Superpixel
+from lesionfast.methods.threshold.method import Threshold
 from lesionfast.segmentation import segment_photo
 from lesionfast.verification import auto, snake, superpixel, threshold
 from lesionfast.verification.bench import Bench, Check

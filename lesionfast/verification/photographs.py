@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from lesionfast.blocks.frame import find_frame
-from lesionfast.blocks.gaps import bridge_gaps
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo, scaled_shape
-from lesionfast.blocks.pigment import fit_skin, pigment_contrast
-from lesionfast.blocks.types import Field, Mask, Planes, Shape
-from lesionfast.methods.finishing import Finishing
-from lesionfast.methods.preparation import Preparation, remove_lines
-from lesionfast.methods.scene import Scene, focus_on_lesion
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo, scaled_shape
+from lesionfast.core.types import Field, Mask, Planes, Shape
+from lesionfast.methods.shared.finishing import Finishing
+from lesionfast.methods.shared.frame import find_frame
+from lesionfast.methods.shared.pigment import fit_skin, pigment_contrast
+from lesionfast.methods.shared.preparation import Preparation, remove_lines
+from lesionfast.methods.shared.prepared import PreparedImage, focus_on_lesion
+from lesionfast.ops.gaps import bridge_gaps
 from lesionfast.reference import photographs as slow
 from lesionfast.reference.threshold import filtered, histogram
 from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_difference
@@ -29,7 +29,7 @@ def check_resize(bench: Bench, photo: Photo, shape: Shape) -> tuple[Planes, Mask
     return bench.twins("gaps", bridge_gaps, slow.bridge_gaps, *resized, tolerance=1)
 
 
-def check_preparation(bench: Bench, steps: Preparation, photo: Photo) -> Scene | None:
+def check_preparation(bench: Bench, steps: Preparation, photo: Photo) -> PreparedImage | None:
     small, valid = check_resize(bench, photo, scaled_shape(photo.shape, steps.size))
     valid &= ~bench.twins("frame", find_frame, slow.find_frame, small, valid, steps.frame_margin)
     if not valid.any():

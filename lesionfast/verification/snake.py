@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from lesionfast.blocks.discriminant import fisher_weights
-from lesionfast.blocks.energy import Energy, samples_for
-from lesionfast.blocks.features import Features, Group
-from lesionfast.blocks.filters import blur
-from lesionfast.blocks.outline import Outline
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.spline import Spline
-from lesionfast.blocks.starts import simple_curve
-from lesionfast.blocks.types import Field, Mask, Planes
-from lesionfast.errors import TooFewPixelsError
-from lesionfast.methods.scene import Scene
-from lesionfast.methods.snake import Snake
-from lesionfast.methods.threshold import Threshold
+from lesionfast.core.errors import TooFewPixelsError
+from lesionfast.core.outline import Outline
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Field, Mask, Planes
+from lesionfast.methods.shared.prepared import PreparedImage
+from lesionfast.methods.snake.discriminant import fisher_weights
+from lesionfast.methods.snake.energy import Energy, samples_for
+from lesionfast.methods.snake.method import Snake
+from lesionfast.methods.snake.starts import simple_curve
+from lesionfast.methods.threshold.method import Threshold
+from lesionfast.ops.features import Features, Group
+from lesionfast.ops.filters import blur
+from lesionfast.ops.spline import Spline
 from lesionfast.reference import snake as slow
 from lesionfast.verification import threshold
 from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_difference
@@ -41,7 +41,7 @@ def check_photo(bench: Bench, method: Snake, photo: Photo) -> Mask:
     return _check_raster(bench, curve and curve.rescaled(colours.shape, photo.shape), photo.shape)
 
 
-def check_scene(bench: Bench, method: Snake, scene: Scene) -> Mask:
+def check_scene(bench: Bench, method: Snake, scene: PreparedImage) -> Mask:
     rough = threshold.check_scene(bench, Threshold(), scene)
     plain = replace(method, bank="none").scene_features(scene)
     features = _check_texture(bench, method, plain, scene.planes, method.bank)

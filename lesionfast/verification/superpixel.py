@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from lesionfast.blocks import hair
-from lesionfast.blocks.cmeans import Clustering, fuzzy_cmeans
-from lesionfast.blocks.colour import lab
-from lesionfast.blocks.filters import blur_planes
-from lesionfast.blocks.morphology import disk, erode
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.reconstruction import multiscale_reconstruction, reconstruction
-from lesionfast.blocks.regions import median_colours
-from lesionfast.blocks.texture import equalize_planes
-from lesionfast.blocks.types import Labels, Mask, Planes
-from lesionfast.blocks.variance import variance_relief
-from lesionfast.blocks.watershed import watershed
-from lesionfast.methods.scene import Scene
-from lesionfast.methods.superpixel import Superpixel, clean_up, fall_back
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Labels, Mask, Planes
+from lesionfast.methods.shared.prepared import PreparedImage
+from lesionfast.methods.superpixel.method import Superpixel, clean_up, fall_back
+from lesionfast.methods.superpixel.regions import median_colours
+from lesionfast.ops import hair
+from lesionfast.ops.cmeans import Clustering, fuzzy_cmeans
+from lesionfast.ops.colour import lab
+from lesionfast.ops.filters import blur_planes
+from lesionfast.ops.morphology import disk, erode
+from lesionfast.ops.reconstruction import multiscale_reconstruction, reconstruction
+from lesionfast.ops.texture import equalize_planes
+from lesionfast.ops.variance import variance_relief
+from lesionfast.ops.watershed import watershed
 from lesionfast.reference import hair as slow_hair
 from lesionfast.reference import superpixel as slow
 from lesionfast.verification.bench import DOUBLE, SINGLE, Bench
@@ -27,12 +27,16 @@ def check_photo(bench: Bench, method: Superpixel, photo: Photo) -> Mask:
     return _check_core(bench, method, photo.planes(), photo.valid, None)
 
 
-def check_scene(bench: Bench, method: Superpixel, scene: Scene) -> Mask:
+def check_scene(bench: Bench, method: Superpixel, scene: PreparedImage) -> Mask:
     return _check_core(bench, method, scene.planes, scene.valid, scene)
 
 
 def _check_core(
-    bench: Bench, method: Superpixel, planes: Planes, valid: Mask | None, scene: Scene | None
+    bench: Bench,
+    method: Superpixel,
+    planes: Planes,
+    valid: Mask | None,
+    scene: PreparedImage | None,
 ) -> Mask:
     enhanced = planes = _check_hair(bench, method, planes) if method.remove_hair else planes
     if method.equalize:

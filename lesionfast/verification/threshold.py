@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lesionfast.blocks.histogram import Counts, count_levels, two_means, two_peaks
-from lesionfast.blocks.photo import Photo
-from lesionfast.blocks.sweep import Sweep, sweep_thresholds
-from lesionfast.blocks.types import Grey, Mask, Weights
-from lesionfast.methods.scene import Scene
-from lesionfast.methods.threshold import Threshold, even_weights
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Grey, Mask, Weights
+from lesionfast.methods.shared.prepared import PreparedImage
+from lesionfast.methods.threshold.method import Threshold, even_weights
+from lesionfast.methods.threshold.sweep import Sweep, sweep_thresholds
+from lesionfast.ops.histogram import Counts, count_levels, two_means, two_peaks
 from lesionfast.reference import threshold as slow
 from lesionfast.verification.bench import SINGLE, Bench, largest_difference
 
@@ -29,7 +29,7 @@ def check_photo(bench: Bench, method: Threshold, photo: Photo) -> Mask:
     return mask
 
 
-def check_scene(bench: Bench, method: Threshold, scene: Scene) -> Mask:
+def check_scene(bench: Bench, method: Threshold, scene: PreparedImage) -> Mask:
     return _check_core(bench, method, scene.grey, scene.counts, scene.weights, scene.valid)
 
 

@@ -4,7 +4,7 @@ from pycocotools import mask as rle
 from pycocotools.coco import COCO
 
 from lesionfast import segment_files
-from lesionfast.blocks.outline import Outline
+from lesionfast.core.outline import Outline
 from lesionfast.files.coco import annotation
 from tests.helpers import manifest, random_mask, random_shape
 

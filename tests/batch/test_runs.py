@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from lesionfast import Auto, FolderError, segment_files
-from lesionfast.files.weights import SHIPPED
+from lesionfast.network.weights import SHIPPED
 from tests.formats.test_formats import SAMPLES
 from tests.helpers import manifest, many_photos, masks_in, python, start, wait_for
 

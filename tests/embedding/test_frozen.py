@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import lesionfast
-from lesionfast.embedding.wheel import freeze
+from lesionfast.deploy.wheel import freeze
 from tests.helpers import jaccard, python
 
 SEGMENT = """

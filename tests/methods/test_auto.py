@@ -6,9 +6,9 @@ import pytest
 
 import lesionfast
 from lesionfast import Auto, WeightsError
-from lesionfast.blocks.inference import Network
-from lesionfast.blocks.unet import LAYERS, parameter_shapes
-from lesionfast.files.weights import SHIPPED
+from lesionfast.network.inference import Network
+from lesionfast.network.unet import LAYERS, parameter_shapes
+from lesionfast.network.weights import SHIPPED
 from lesionfast.reference import network as slow
 from lesionfast.samples import draw_lesion
 from tests.helpers import jaccard, python

@@ -11,7 +11,7 @@ from PIL import Image
 import lesionfast
 from lesionfast import FolderError, Spline, segment_files
 from lesionfast.batch.folder import RunFolder
-from lesionfast.review.desk import Correction, Desk
+from lesionfast.review.session import Correction, ReviewSession
 from lesionfast.training.pairs import load_pairs
 from tests.helpers import manifest, masks_in, reviewing
 
@@ -69,7 +69,7 @@ def test_what_is_refused(photos, tmp_path):
 
 
 def decide(out, number, verdict, correction=None):
-    desk = Desk(RunFolder(str(out)))
+    desk = ReviewSession(RunFolder(str(out)))
     desk.decide(number, desk.version(record := desk.record(number)), verdict, correction)
     return record.image
 
@@ -118,7 +118,7 @@ def test_no_run_costs_a_correction(corrected, photos, tmp_path):
     assert np.array_equal(mask_of(out, name), DRAWN)
     assert manifest(out)[accepted]["review"] == ""  # It was another mask that was accepted.
     segment_files(moved, tmp_path / "plain", "threshold")
-    decide(out, Desk(RunFolder(str(out))).queue("corrected", "")["ids"][0], None)
+    decide(out, ReviewSession(RunFolder(str(out))).queue("corrected", "")["ids"][0], None)
     assert masks_in(out) == masks_in(tmp_path / "plain")
     assert manifest(out)[name]["confidence"] == manifest(tmp_path / "plain")[name]["confidence"]
     assert json.loads((out / f"corrections/{name}.json").read_text())["revisions"][0]["mask"]
@@ -138,7 +138,7 @@ def test_a_correction_belongs_to_its_photograph(corrected, photos):
 def test_a_save_that_was_cut_short_is_finished(corrected):
     out, name = corrected
     (out / ".lesionfast/journals/review.log").unlink()
-    Desk(RunFolder(str(out)))
+    ReviewSession(RunFolder(str(out)))
     assert manifest(out)[name]["origin"] == "corrected"
     decide(out, 0, None)
     assert mask_of(out, name).sum() > 2 * DRAWN.sum()
@@ -171,7 +171,7 @@ def test_a_correction_follows_its_photograph_and_no_other(corrected, photos, tmp
     (inner := photos.rename(root / "inner")).joinpath(name).rename(inner / "renamed.jpg")
     Image.open(inner / "renamed.jpg").rotate(180).save(root / name)
     assert segment_files(root, out, "threshold", overwrite=True).corrected == 1
-    desk = Desk(RunFolder(str(out)))
+    desk = ReviewSession(RunFolder(str(out)))
     decide(out, next(each for each in range(4) if desk.entry(each).image == name), "accepted")
     assert segment_files(root, out, "threshold").corrected == 1
     assert np.array_equal(mask_of(out, "inner/renamed.jpg"), DRAWN)
@@ -179,7 +179,7 @@ def test_a_correction_follows_its_photograph_and_no_other(corrected, photos, tmp
 
 def test_no_lesion_and_a_mask_that_was_touched_up_elsewhere(photos, tmp_path):
     segment_files(photos, out := tmp_path / "out")
-    record = Desk(RunFolder(str(out))).record(0)
+    record = ReviewSession(RunFolder(str(out))).record(0)
     Image.fromarray(DRAWN).save(out / record.mask)
     decide(out, 0, "accepted", Correction(None, []))
     assert not mask_of(out, record.image).any()

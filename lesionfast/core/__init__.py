@@ -1,0 +1,1 @@
+"""What every other package rests on: types, checks, the photograph, the outline and errors."""

@@ -1,0 +1,212 @@
+"""A mask held compactly, as runs of pixels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lesionfast.core.types import Box, Field, Grey, Mask, Points, Shape, Weights
+from lesionfast_kernels import borders, runs
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The pixels of a mask of `shape`, as (K, 3) `runs` of row, start and stop, in raster order."""
+
+    shape: Shape
+    runs: NDArray[np.int32]
+
+    @classmethod
+    def empty(cls, shape: Shape) -> Self:
+        return cls(shape, np.empty((0, 3), np.int32))
+
+    @classmethod
+    def from_mask(cls, mask: Mask) -> Self:
+        height, width = mask.shape
+        return cls((height, width), runs.encode(np.ascontiguousarray(mask)))
+
+    @classmethod
+    def from_field(cls, field: Field, shape: Shape) -> Self:
+        """Where a field is positive, once stretched over `shape` by bilinear interpolation."""
+        return cls(shape, runs.positive_runs(np.ascontiguousarray(field), *shape))
+
+    @classmethod
+    def from_polygon(cls, vertices: Points, shape: Shape) -> Self:
+        """The pixel centres inside a closed polygon, by the even-odd rule."""
+        return cls(shape, runs.polygon_runs(np.ascontiguousarray(vertices.T, np.float64), *shape))
+
+    @classmethod
+    def traced(cls, padded: Grey, threshold: int, start: int, area: int, shape: Shape) -> Self:
+        """The filled region of ``padded <= threshold`` that begins at `start`, without the pad."""
+        inner, outer = _cracks(padded, threshold, start, area)
+        ends = np.sort(np.maximum(inner, outer)[np.abs(inner - outer) == 1])
+        return cls(shape, _runs_between(ends, padded.shape[1]) - 1)
+
+    @property
+    def area(self) -> int:
+        return int((self.runs[:, 2] - self.runs[:, 1]).sum())
+
+    @property
+    def bbox(self) -> Box | None:
+        if not self.runs.size:
+            return None
+        rows, starts, stops = self.runs.T
+        return int(rows[0]), int(starts.min()), int(rows[-1]) + 1, int(stops.max())
+
+    @property
+    def touches_edge(self) -> bool:
+        box, (height, width) = self.bbox, self.shape
+        return box is not None and (0 in box[:2] or box[2] == height or box[3] == width)
+
+    def to_mask(self, buffer: Mask | None = None) -> Mask:
+        mask = np.zeros(self.shape, bool) if buffer is None else buffer
+        if buffer is not None:
+            mask.fill(False)
+        runs.paint(self.runs, mask.view(np.uint8), 1)
+        return mask
+
+    def to_bits(self) -> NDArray[np.uint8]:
+        """The mask as `numpy.packbits` would pack its rows."""
+        bits = np.zeros((self.shape[0], (self.shape[1] + 7) // 8), np.uint8)
+        runs.paint_bits(self.runs, bits)
+        return bits
+
+    def sampled(self, shape: Shape, window: Box | None = None) -> Mask:
+        """The mask, or a window of it, at the pixel centres of another size."""
+        top, left, bottom, right = window or (0, 0, *self.shape)
+        rows = top + (2 * np.arange(shape[0]) + 1) * (bottom - top) // (2 * shape[0])
+        columns = left + (2 * np.arange(shape[1]) + 1) * (right - left) // (2 * shape[1])
+        places = rows[:, None] * self.shape[1] + columns
+        return np.asarray(np.searchsorted(self._ends(), places, "right") & 1, bool)
+
+    def touched(self, shape: Shape, window: Box) -> Mask:
+        """`sampled`, and also wherever a run begins, so that no small mark is lost."""
+        mask, (first, last) = self.sampled(shape, window), np.reshape(window, (2, 2))
+        starts = self.runs[
+            ((first <= self.runs[:, :2]) & (self.runs[:, :2] < last)).all(axis=1), :2
+        ]
+        mask[*((starts - first) * shape // (last - first)).T] = True
+        return mask
+
+    def overlap(self, other: Self) -> int:
+        """The number of pixels in both outlines, which must have one shape."""
+        return (self.area + other.area - _differing(self._ends(), other._ends())) // 2
+
+    @property
+    def perimeter(self) -> float:
+        """Crofton's estimate, from the border's crossings of lines in four directions."""
+        stride = self.shape[1] + 1
+        ends = self._ends(stride)
+        crossings = [_differing(ends, ends + step) for step in (1, stride, stride + 1, stride - 1)]
+        return float(np.pi / 8 * np.dot(crossings, [1, 1, 0.5**0.5, 0.5**0.5]))
+
+    def column_runs(self) -> NDArray[np.int64]:
+        """The lengths of the alternating runs down the columns, background first, as in COCO."""
+        (height, width), ends = self.shape, self._ends()
+        starts, stops = np.sort(np.concatenate([ends, ends + width])).reshape(-1, 2).T
+        lengths = stops - starts
+        changes = np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
+        places, counts = np.unique(changes % width * height + changes // width, return_counts=True)
+        lengths = np.diff(
+            places[(counts == 1) & (places < height * width)], prepend=0, append=height * width
+        )
+        return np.asarray(lengths, np.int64)
+
+    def _ends(self, stride: int | None = None) -> NDArray[np.int64]:
+        """The runs' starts and stops, as indices into the flat image."""
+        return np.ravel(
+            self.runs[:, :1].astype(np.int64) * (stride or self.shape[1]) + self.runs[:, 1:]
+        )
+
+    def placed(self, corner: tuple[int, int], shape: Shape) -> Self:
+        """This outline within a larger image."""
+        return type(self)(shape, self.runs + np.array([corner[0], corner[1], corner[1]], np.int32))
+
+    def within(self, valid: Mask | None) -> Self:
+        """This outline without the invalid pixels."""
+        return self if valid is None else self.from_mask(self.to_mask() & valid)
+
+    def pieces(self) -> NDArray[np.int32]:
+        """For each run, the index of the first run of its 8-connected piece."""
+        return runs.label(self.runs, True)
+
+    def select(self, chosen: Mask) -> Self:
+        """The outline of some of the runs."""
+        return type(self)(self.shape, self.runs[chosen])
+
+    def piece_sizes(self) -> NDArray[np.float64]:
+        """The number of pixels under each value of `pieces`."""
+        return np.asarray(np.bincount(self.pieces(), self.runs[:, 2] - self.runs[:, 1]), np.float64)
+
+    def piece_nearest(self, mask: Mask) -> Self:
+        """The piece that overlaps a mask most or, if none does, the nearest to its centroid."""
+        if not self.runs.size:
+            return self
+        (rows, starts, stops), pieces = self.runs.T, self.pieces()
+        totals = np.pad(mask.cumsum(axis=1), ((0, 0), (1, 0)))
+        if (overlaps := np.bincount(pieces, totals[rows, stops] - totals[rows, starts])).any():
+            return self.select(pieces == overlaps.argmax())
+        row, column = np.argwhere(mask).mean(axis=0)
+        distances = np.hypot(rows - row, column - np.clip(column, starts, stops - 1))
+        return self.select(pieces == pieces[distances.argmin()])
+
+    def heaviest_piece(self, weights: Weights | None = None) -> Self:
+        """The piece with the most pixels, or the most weight; of equals, the first."""
+        rows, starts, stops = self.runs.T
+        if weights is None:
+            masses = stops - starts
+        else:
+            totals = np.concatenate([[0], np.cumsum(weights[1])])
+            masses = weights[0][rows] * (totals[stops] - totals[starts])
+        pieces = self.pieces()
+        return self.select(pieces == np.bincount(pieces, masses, minlength=1).argmax())
+
+    def filled(self) -> Self:
+        """This outline with its holes filled: the background that is not 4-connected to outside."""
+        # With a margin of one pixel all round, the outside is the gaps' first piece.
+        stride = self.shape[1] + 3
+        ends = ((self.runs[:, :1] + 1).astype(np.int64) * stride + self.runs[:, 1:] + 1).ravel()
+        margins = np.arange(self.shape[0] + 2)[:, None] * stride + [0, stride - 1]
+        gaps = np.sort(np.concatenate([ends, margins.ravel()])).reshape(-1, 2)
+        holes = gaps[runs.label(_runs_between(gaps, stride), False) != 0]
+        if not holes.size:
+            return self
+        return type(self)(
+            self.shape, _runs_between(np.setxor1d(ends, holes.ravel(), True), stride) - 1
+        )
+
+    def contour(self) -> Points:
+        """The largest piece's outer border, clockwise, half-way between pixels in and out."""
+        piece = self.heaviest_piece()
+        if piece.bbox is None:
+            return np.empty((0, 2))
+        top, left, bottom, right = piece.bbox
+        padded = np.ones((bottom - top + 2, right - left + 2), np.uint8)
+        shifted = piece.runs - np.array([top - 1, left - 1, left - 1], np.int32)
+        runs.paint(shifted, padded, 0)
+        inner, outer = (
+            np.column_stack(np.divmod(side, padded.shape[1]))
+            for side in _cracks(padded, 0, padded.shape[1] + int(shifted[0, 1]), piece.area)
+        )
+        return np.asarray((inner + outer) / 2 + (top - 1, left - 1))
+
+
+def _differing(ends: NDArray[np.int64], others: NDArray[np.int64]) -> int:
+    """How many pixels are in just one of two sets of runs."""
+    merged = np.sort(np.concatenate([ends, others]), kind="stable")
+    return int(merged[1::2].sum() - merged[::2].sum())
+
+
+def _runs_between(ends: NDArray[np.int64], stride: int) -> NDArray[np.int32]:
+    """Runs from their sorted starts and stops, as indices into a flat image."""
+    rows, columns = np.divmod(ends.reshape(-1, 2), stride)
+    return np.column_stack([rows[:, 0], columns]).astype(np.int32)
+
+
+def _cracks(
+    padded: Grey, threshold: int, start: int, area: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    inner, outer = np.empty((2, min(4 * area, 2 * padded.size)), np.uint32)
+    count = borders.trace(padded, threshold, start, inner, outer)
+    return inner[:count].astype(np.int64), outer[:count].astype(np.int64)

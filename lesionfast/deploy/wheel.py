@@ -1,0 +1,77 @@
+"""The frozen wheel: the same Python, with every kernel compiled ahead of time."""
+
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from importlib import metadata
+from pathlib import Path
+
+from lesionfast.core import machine
+from lesionfast.core.errors import LesionfastError
+from lesionfast.core.extras import require
+
+#: The command needs the last four; segmenting in Python does not.
+_KEPT = ("numpy", "pillow", "click", "filelock", "joblib", "tqdm")
+_EXTRAS = {"chardet": "lists", "clevercsv": "lists"}
+
+
+def freeze(folder: Path, processor: str) -> Path:
+    """Build a wheel for this platform and Python, and return its file."""
+    if machine.frozen_build():
+        raise LesionfastError("this install is frozen already; build from an ordinary one")
+    require("setuptools", "freeze")
+    wheelfile, installed = require("wheel.wheelfile", "freeze"), metadata.distribution("lesionfast")
+    # The local version keeps pip from taking an ordinary install, or another build, for this one.
+    version, tag = f"{installed.version}+{processor.replace('-', '.')}", _tag()
+    with tempfile.TemporaryDirectory() as scratch:
+        for package in (Path(__file__).parents[1], machine.KERNEL_FOLDER):
+            shutil.copytree(
+                package, Path(scratch, package.name), ignore=shutil.ignore_patterns("__pycache__")
+            )
+        _compile(Path(scratch, machine.KERNEL_FOLDER.name), processor)
+        (about := Path(scratch, f"lesionfast-{version}.dist-info")).mkdir()
+        files = {
+            "METADATA": _metadata(installed, version),
+            "WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n",
+            "entry_points.txt": installed.read_text("entry_points.txt"),
+            "LICENSE": installed.read_text("licenses/LICENSE"),
+        }
+        for name, text in files.items():
+            (about / name).write_text(text or "")
+        folder.mkdir(parents=True, exist_ok=True)
+        with wheelfile.WheelFile(
+            target := folder / f"lesionfast-{version}-{tag}.whl", "w"
+        ) as wheel:
+            wheel.write_files(scratch)
+    return target
+
+
+def _compile(folder: Path, processor: str) -> None:
+    command = [sys.executable, "-P", "-m", "lesionfast_kernels.ahead_of_time", folder, processor]
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if done.returncode:
+        raise LesionfastError(
+            "the build failed. It needs a C and a C++ compiler, Python's headers, and the Numba "
+            f"that pip install '.[freeze]' brings:\n{done.stderr[-2000:]}"
+        )
+
+
+def _tag() -> str:
+    python = "cp{}{}".format(*sys.version_info)
+    system = re.sub(r"[-.]", "_", sysconfig.get_platform())
+    return f"{python}-{python}{getattr(sys, 'abiflags', '')}-{system}"
+
+
+def _metadata(installed: metadata.Distribution, version: str) -> str:
+    lines = ["Metadata-Version: 2.1", "Name: lesionfast", f"Version: {version}"]
+    lines += [f"Summary: {installed.metadata['Summary']}"]
+    lines += [f"Provides-Extra: {extra}" for extra in sorted(set(_EXTRAS.values()))]
+    for requirement in (each for each in installed.requires or () if ";" not in each):
+        if (name := re.split(r"[<>=]", requirement)[0]) in _KEPT:
+            lines.append(f"Requires-Dist: {requirement}")
+        elif name in _EXTRAS:
+            lines.append(f"Requires-Dist: {requirement}; extra == '{_EXTRAS[name]}'")
+    return "\n".join(lines) + "\n"

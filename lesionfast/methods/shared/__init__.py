@@ -1,0 +1,1 @@
+"""The preparation and the finishing that the training-free methods share."""

@@ -1,0 +1,1 @@
+"""Badoual et al. (2019): the texture-driven spline snake."""

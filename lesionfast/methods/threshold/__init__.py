@@ -1,0 +1,1 @@
+"""Pereira et al. (2019): the gradient-scored threshold sweep."""

@@ -1,0 +1,1 @@
+"""The U-Net: its description, weights, inference and confidence."""

@@ -1,0 +1,1 @@
+"""Building blocks that work on any image. They check, allocate and call kernels."""
