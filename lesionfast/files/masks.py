@@ -2,7 +2,6 @@
 
 import os
 import struct
-import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,9 @@ from PIL import Image
 from lesionfast.core.outline import Outline
 from lesionfast.core.types import Mask
 from lesionfast.files import storage
-from lesionfast.files.images import explained, identify, orientation_tag
+from lesionfast.files.failures import explained
+from lesionfast.files.images import identify
+from lesionfast.files.png import encode_mask as encode_mask
 
 _MOST_LABELS = 16
 
@@ -20,22 +21,6 @@ class StoredMask(NamedTuple):
     mask: Mask
     #: False if the file holds shades between black and white, as resized masks do.
     binary: bool
-
-
-def encode_mask(outline: Outline, orientation: int = 1) -> bytes:
-    """A one-bit PNG. Pillow's writer would first need the mask at a byte per pixel."""
-    (height, width), bits = outline.shape, outline.to_bits()
-    scanlines = np.zeros((height, bits.shape[1] + 1), np.uint8)  # Each begins with filter type 0.
-    scanlines[:, 1:] = bits
-    deflate = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    chunks = {b"IHDR": struct.pack(">IIBBBBB", width, height, 1, 0, 0, 0, 0)}
-    if tag := orientation_tag(orientation):
-        chunks[b"eXIf"] = tag.removeprefix(b"Exif\0\0")
-    chunks |= {b"IDAT": deflate.compress(scanlines.data) + deflate.flush(), b"IEND": b""}
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-        for kind, data in chunks.items()
-    )
 
 
 def read_mask(source: str | os.PathLike[str]) -> StoredMask:
