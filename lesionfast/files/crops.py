@@ -1,13 +1,14 @@
 """Cutting a lesion out of its photograph."""
 
 import io
+from typing import NamedTuple
 
 from PIL import Image
 
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
 from lesionfast.core.types import Box
-from lesionfast.files.images import orientation_tag
+from lesionfast.files.orientation import orientation_tag
 
 MARGIN = 0.1
 
@@ -31,3 +32,16 @@ def encode_crop(photo: Photo, box: Box) -> bytes:
     picture, tag = Image.fromarray(view.rows(0, view.shape[0])), orientation_tag(photo.orientation)
     picture.save(file := io.BytesIO(), "JPEG", quality=95, subsampling=0, exif=tag)
     return file.getvalue()
+
+
+class Crop(NamedTuple):
+    #: A JPEG file.
+    data: bytes
+    #: What it shows of the photograph.
+    box: Box
+
+
+def cut_crop(photo: Photo, outline: Outline, margin: float) -> Crop:
+    """The lesion and a margin at full resolution, with no tag but the orientation."""
+    box = crop_box(outline, margin)
+    return Crop(encode_crop(photo, box), box)
