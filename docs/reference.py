@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import lesionfast
-from lesionfast.files.crops import MARGIN
+from lesionfast.core.boxes import CROP_MARGIN as MARGIN
 
 PAGE = Path(__file__).with_name("api.md")
 _STUB = Path(lesionfast.__file__).with_suffix(".pyi")
@@ -69,7 +69,10 @@ def page():
         "Every name is `lesionfast.NAME`. `python docs/reference.py` writes this page.",
     ]
     parts += (part for each in names + _ELSEWHERE for part in entry(*each) if part)
-    return "\n\n".join(parts).replace("=MARGIN", f"={MARGIN}") + "\n"
+    return (
+        "\n\n".join(parts).replace("=CROP_MARGIN", "=MARGIN").replace("=MARGIN", f"={MARGIN}")
+        + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from .evaluation.folders import evaluate as evaluate
 from .evaluation.scores import Scores as Scores
 from .evaluation.scores import score as score
 from .frames import FrameSegmenter as FrameSegmenter
-from .methods.auto import Auto as Auto
+from .methods.auto.method import Auto as Auto
 from .methods.shared.finishing import Finishing as Finishing
 from .methods.shared.preparation import Preparation as Preparation
 from .methods.shared.training_free import PreparedOtsu as PreparedOtsu

@@ -32,25 +32,25 @@ class Result:
 
     outline: Outline
     #: Gives the confidence and the flags, which may take a pass of the network.
-    _appraise: Callable[[], Quality]
+    _estimate_quality: Callable[[], Quality]
     #: The EXIF orientation that the image's file carries, 1 to 8. Coordinates ignore it.
     orientation: int = 1
     #: The method's intermediate results by name, if `segment` was asked for them.
     stages: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def _appraisal(self) -> Quality:
-        return self._appraise()
+    def _quality(self) -> Quality:
+        return self._estimate_quality()
 
     @property
     def confidence(self) -> float:
         """An estimate of the mask's Jaccard against an expert's, from 0 to 1; 0 if it is empty."""
-        return self._appraisal.confidence
+        return self._quality.confidence
 
     @property
     def flags(self) -> tuple[Flag, ...]:
         """What there is to know about the mask; empty if all is well."""
-        return self._appraisal.flags
+        return self._quality.flags
 
     @property
     def shape(self) -> Shape:
@@ -139,23 +139,25 @@ def segment_photo(
     return to_result(photo, method.find(photo, hints or Hints()), stages=stages)
 
 
-def to_result(photo: Photo, finding: Detection, *, stages: bool = False) -> Result:
-    """A method's finding within the valid pixels, with its confidence and flags."""
-    outline, flags = finding.outline.within(photo.valid), finding.flags
+def to_result(photo: Photo, detection: Detection, *, stages: bool = False) -> Result:
+    """A method's detection within the valid pixels, with its confidence and flags."""
+    outline = detection.outline.within(photo.valid)
+    flags = detection.flags
     if outline.touches_edge:
         flags += (Flag.TOUCHES_EDGE,)
-    known = finding.appraisal if outline.area else Quality(0.0, (Flag.NOTHING_FOUND,))
-    if known:
-        appraise = partial(Quality, known.confidence, flags + known.flags)
+    quality = detection.quality if outline.area else Quality(0.0, (Flag.NOTHING_FOUND,))
+    # These are partials, since a result must pickle.
+    if quality is not None:
+        estimate = partial(Quality, quality.confidence, flags + quality.flags)
     else:  # The result keeps a thumbnail for this, and never the image.
-        appraise = partial(_second_opinion, Thumbnail.of(photo), outline, flags)
-    return Result(outline, appraise, photo.orientation, finding.stages() if stages else {})
+        estimate = partial(_quality_by_network, Thumbnail.of(photo), outline, flags)
+    return Result(outline, estimate, photo.orientation, detection.stages() if stages else {})
 
 
-def _second_opinion(thumbnail: Thumbnail, outline: Outline, flags: tuple[Flag, ...]) -> Quality:
+def _quality_by_network(thumbnail: Thumbnail, outline: Outline, flags: tuple[Flag, ...]) -> Quality:
+    """The quality of another method's outline, from one pass of the shipped network."""
     weights = load_weights()
-    glance = Prediction.at(thumbnail, weights.network, flips=1)
-    confidence, doubts = glance.appraise(
-        outline.sampled(glance.valid.shape), weights.calibration[1]
-    )
-    return Quality(confidence, flags + doubts)
+    prediction = Prediction.from_thumbnail(thumbnail, weights.network, flips=1)
+    mask = outline.sampled(prediction.valid.shape)
+    quality = prediction.quality(mask, weights.others_calibration)
+    return Quality(quality.confidence, flags + quality.flags)

@@ -25,6 +25,7 @@ LAYERS = [
     "adapters",
     "verification",
     "tensors",
+    "runs",
     "training",
     "deploy",
     "cli",

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import fft, optimize
 
 from lesionfast import Snake
-from lesionfast.methods.snake.discriminant import fisher_weights, two_rectangles
+from lesionfast.methods.snake.discriminant import fisher_weights
 from lesionfast.methods.snake.energy import samples_for
+from lesionfast.methods.snake.regions import two_rectangles
 from lesionfast.reference.snake import SHELL, bases, line_energy
 
 

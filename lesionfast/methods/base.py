@@ -21,7 +21,7 @@ class Detection:
     flags: tuple[Flag, ...] = ()
     stages: Callable[[], dict[str, Any]] = dict
     #: Left out by the methods that have no view of their own on how good the outline is.
-    appraisal: Quality | None = None
+    quality: Quality | None = None
 
 
 @dataclass(frozen=True)

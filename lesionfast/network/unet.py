@@ -15,7 +15,9 @@ SIDE_UNIT = 32
 NORM_EPSILON = 1e-5
 
 #: Skin is this quantile of each channel, above both a dark frame and a large lesion.
-SKIN_SHARE = 0.7
+_SKIN_QUANTILE = 0.7
+_LEVEL_OFFSET = 12  # It keeps the noise in the shadows small.
+_INPUT_GAIN = 2.5  # It brings a lesion's values to the order of one.
 _LEVELS = np.arange(256, dtype=np.float32)
 
 
@@ -71,9 +73,15 @@ def input_shape(shape: Shape) -> Shape:
     return INPUT_SHAPE if shape[0] <= shape[1] else INPUT_SHAPE[::-1]
 
 
+def skin_rank(pixels: int) -> int:
+    """Where the skin's level stands among so many sorted ones."""
+    return int(_SKIN_QUANTILE * pixels + 1e-9)  # Rounding must not lower a whole product.
+
+
 def density(levels: Any, skin: Any, xp: Any = np) -> Any:
-    """`xp` is NumPy or PyTorch, here and wherever the two share a formula."""
-    return (2.5 * xp.log((levels + 12) / (skin + 12))).clip(-CEILING, CEILING)
+    """The network's input for levels of 0 to 255. `xp` is NumPy or PyTorch."""
+    ratios = (levels + _LEVEL_OFFSET) / (skin + _LEVEL_OFFSET)
+    return (_INPUT_GAIN * xp.log(ratios)).clip(-CEILING, CEILING)
 
 
 def normalise(planes: Planes, valid: Mask | None = None) -> Field:
@@ -81,10 +89,10 @@ def normalise(planes: Planes, valid: Mask | None = None) -> Field:
 
     Invalid pixels become skin. Values lie within ±CEILING.
     """
-    levels = (
-        planes.reshape(len(planes), -1) if valid is None or not valid.any() else planes[:, valid]
-    )
-    skin = np.sort(levels, kind="stable")[:, int(SKIN_SHARE * levels.shape[1] + 1e-9)]
+    counts_all = valid is None or not valid.any()
+    levels = planes.reshape(len(planes), -1) if counts_all else planes[:, valid]
+    # For bytes, NumPy's stable sort is a radix sort, which is quicker than a partition.
+    skin = np.sort(levels, kind="stable")[:, skin_rank(levels.shape[1])]
     tables = density(_LEVELS, _LEVELS[skin, None])
     densities = np.stack([table.take(plane) for table, plane in zip(tables, planes, strict=True)])
     return densities if valid is None else densities * valid

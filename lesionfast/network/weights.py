@@ -31,6 +31,16 @@ class Weights:
     #: How they were made.
     recipe: dict[str, Any]
 
+    @property
+    def own_calibration(self) -> Field:
+        """The confidence's coefficients for the network's own masks."""
+        return np.asarray(self.calibration[0])
+
+    @property
+    def others_calibration(self) -> Field:
+        """The confidence's coefficients for the masks of other methods."""
+        return np.asarray(self.calibration[1])
+
     @functools.cached_property
     def network(self) -> Network:
         return Network(self.arrays)

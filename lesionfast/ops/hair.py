@@ -59,7 +59,7 @@ def remove_hair(
     check_range("scale", scale, 0.5, 64)
     if fill not in ("interpolate", "nearest"):
         raise ParameterError(f"fill must be 'interpolate' or 'nearest', not {fill!r}")
-    planes, hair = shave(photo.planes(), threshold, scale, fill)
+    planes, hair = remove_from_planes(photo.planes(), threshold, scale, fill)
     return HairRemoval(like_image(planes, image, channel_axis), hair)
 
 
@@ -67,7 +67,9 @@ def hair_scale(shape: Shape) -> float:
     return max(max(shape) / 512, 0.5)
 
 
-def shave(planes: Planes, threshold: float, scale: float, fill: Fill) -> tuple[Planes, Mask]:
+def remove_from_planes(
+    planes: Planes, threshold: float, scale: float, fill: Fill
+) -> tuple[Planes, Mask]:
     hair = keep_strands(find_dark_lines(planes, threshold, scale), scale)
     if not hair.any():
         return planes, hair

@@ -11,6 +11,9 @@ Counts = NDArray[np.float64]
 #: A weight per row and a weight per column. A pixel weighs their product.
 Window = tuple[NDArray[np.float32], NDArray[np.float32]]
 
+#: The highest threshold that splits anything off. The sweep keeps 255 for its margin.
+LIGHTEST_THRESHOLD = 254
+
 _LEVELS = np.arange(256)
 # Scores this close count as tied, so that rounding never decides between equals.
 _TIE = 1 - 1e-9
@@ -59,4 +62,4 @@ def two_means(counts: Counts, peaks: tuple[int, int], max_num_iter: int = 200) -
             light = (moments[-1] - moments[split]) / (sizes[-1] - sizes[split])
         if (dark, light) == before:
             break
-    return min(split, 254)
+    return min(split, LIGHTEST_THRESHOLD)

@@ -19,10 +19,9 @@ from lesionfast.core.errors import ParameterError
 from lesionfast.core.extras import require
 from lesionfast.files import storage
 from lesionfast.files.images import identify
-from lesionfast.methods.auto import CoarseDetection
+from lesionfast.methods.auto.detection import CoarseDetection
 from lesionfast.methods.base import Method
-from lesionfast.network.prediction import appraisal
-from lesionfast.tensors.finding import find, on_tensors, turned
+from lesionfast.tensors.detection import as_auto, coarse_detections
 
 # The decoder only reads a file, so its bytes need no copy.
 warnings.filterwarnings("ignore", "The given buffer is not writable", module=__name__)
@@ -37,7 +36,7 @@ _Batch = list[tuple[Job, Tensor | None]]
 
 class GpuStage:
     def __init__(self, method: Method, device: str) -> None:
-        self._method = on_tensors(method)
+        self._method = as_auto(method)
         try:
             self._device = torch.device(device)
             self._most_pixels = _MEMORY_SHARE * torch.cuda.mem_get_info(self._device)[0] / 3
@@ -53,13 +52,13 @@ class GpuStage:
         for done, images in _ahead(map(self._decode, _ahead(self._read(jobs)))):
             decoded = {place: image for place, image in enumerate(images) if image is not None}
             order = sorted(decoded, key=lambda place: decoded[place].shape)  # Alike ones batch.
-            sightings = dict(
-                zip(order, self._sight([decoded[each] for each in order]), strict=False)
+            detections = dict(
+                zip(order, self._detect([decoded[each] for each in order]), strict=False)
             )
             yield from (
-                job._replace(sighting=sightings.get(place)) for place, job in enumerate(done)
+                job._replace(sighting=detections.get(place)) for place, job in enumerate(done)
             )
-            left += len(done) - len(sightings)
+            left += len(done) - len(detections)
         if left:
             logging.getLogger("lesionfast").warning(
                 "%d of %d files were left to the CPU", left, len(jobs)
@@ -92,22 +91,13 @@ class GpuStage:
             half = len(files) // 2
             return self._decoded(files[:half]) + self._decoded(files[half:]) if half else [None]
 
-    def _sight(self, images: list[Tensor]) -> list[CoarseDetection]:
+    def _detect(self, images: list[Tensor]) -> list[CoarseDetection]:
         if not images:
             return []
         try:
-            looks, windows = find(images, self._method)
+            return coarse_detections(images, self._method)
         except torch.OutOfMemoryError:  # Another program has taken it since.
             return []
-        figures = zip(*(each.tolist() for each in (windows, *looks[2:])), strict=True)
-        return [
-            CoarseDetection(
-                turned(field, image).numpy(), tuple(window), appraisal(*judged), is_blank
-            )
-            for image, field, (window, *judged, is_blank) in zip(
-                images, looks.fields.cpu(), figures, strict=True
-            )
-        ]
 
 
 def _jpeg(source: str) -> tuple[Tensor | None, int]:

@@ -1,4 +1,4 @@
-"""The network of `blocks.unet` as a PyTorch module."""
+"""The network of `network.unet` as a PyTorch module."""
 
 from collections.abc import Mapping
 from typing import Any, Self

@@ -4,73 +4,115 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lesionfast.methods.auto.pieces import Runs
+
+_JUMPS_PER_TEST = 3  # Each test for the end waits for the device, and a jump does not.
+
 
 class Pieces:
     """The runs of a batch, as indices into all its masks with a margin of background round each."""
 
     def __init__(self, masks: Tensor, *, diagonals: bool) -> None:
         padded = functional.pad(masks, (1, 1, 1, 1))
-        self._shape, flat, self._stride = padded.shape, padded.flatten(), padded.shape[2]
+        self._shape = padded.shape
+        self._stride = padded.shape[2]
+        flat = padded.flatten()
         ends = (flat[1:] != flat[:-1]).nonzero().view(-1, 2) + 1
         self.starts, self.stops = ends.T.contiguous()
         self.images = self.starts // padded[0].numel()
         #: For each run, the first run of its piece.
-        self.roots = self._join(int(diagonals))
+        self.roots = _join(self._neighbours(reach=1 if diagonals else 0))
 
-    def _join(self, reach: int) -> Tensor:
-        """Of any two runs that touch, one is the first that the other touches on that side."""
-        own = roots = torch.arange(len(self.starts), device=self.starts.device)
-        steps = own.new_tensor([[-self._stride], [self._stride]])
-        others = torch.searchsorted(self.stops, self.starts + steps - reach, right=True)
-        others = others.clamp_(max=len(own) - 1)
-        touch = (self.starts[others] < self.stops + steps + reach) & (
-            self.stops[others] > self.starts + steps - reach
-        )
-        others = others.where(touch, own)
-        while not torch.equal(near := roots[others], mine := roots.expand(2, -1)):
-            roots = roots.scatter_reduce(
-                0, near.maximum(mine).flatten(), near.minimum(mine).flatten(), "amin"
-            )
-            while not torch.equal(roots, flatter := roots[roots]):
-                for _ in range(3):  # Each test waits for the device, and a jump does not.
-                    flatter = flatter[flatter]
-                roots = flatter
-        return roots
+    def _neighbours(self, reach: int) -> Tensor:
+        """(2, runs): the first run that each touches above and below, or else itself.
 
-    def sizes(self, within: Tensor | None = None) -> Tensor:
-        """For each run, its piece's pixels, or those within its image's (n, 4) box."""
-        lengths = self.stops - self.starts
-        if within is not None:
-            top, left, bottom, right = within[self.images].T + 1
-            rows, first = self.starts // self._stride % self._shape[1], self.starts % self._stride
-            lengths = ((first + lengths).minimum(right) - first.maximum(left)).clamp(min=0)
-            lengths *= (top <= rows) & (rows < bottom)
-        return torch.zeros_like(lengths).index_add_(0, self.roots, lengths)[self.roots]
+        That is enough: of any two runs that touch, one is the first that the other touches.
+        """
+        own = torch.arange(len(self.starts), device=self.starts.device)
+        up_and_down = own.new_tensor([[-self._stride], [self._stride]])
+        starts = self.starts + up_and_down - reach
+        stops = self.stops + up_and_down + reach
+        others = torch.searchsorted(self.stops, starts, right=True).clamp_(max=len(own) - 1)
+        touches = (self.starts[others] < stops) & (self.stops[others] > starts)
+        return others.where(touches, own)
 
-    def highest(self, values: Tensor) -> Tensor:
-        """Of each image's runs; 0 if it has none."""
-        return values.new_zeros(self._shape[0]).scatter_reduce_(0, self.images, values, "amax")
+    def runs(self) -> Runs:
+        """The runs in the masks' own rows and columns."""
+        rows = self.starts // self._stride % self._shape[1] - 1
+        starts = self.starts % self._stride - 1
+        stops = self.stops % self._stride - 1
+        return Runs(self.images, rows, starts, stops, self._sum_over_piece)
+
+    def sizes(self) -> Tensor:
+        """For each run, the number of pixels in its piece."""
+        return self._sum_over_piece(self.stops - self.starts)
+
+    def two_largest_sizes(self) -> tuple[Tensor, Tensor]:
+        """The sizes of each image's largest and second largest pieces; 0 where there is none."""
+        sizes = self.sizes()
+        others = sizes.masked_fill(self.best(sizes), 0)
+        return self._per_image(sizes, "amax"), self._per_image(others, "amax")
 
     def best(self, merits: Tensor) -> Tensor:
-        """Which runs are of their image's piece with the most merit; of equals, the first."""
-        ranks = (merits + 1) * len(merits) - self.roots
-        return ranks == self.highest(ranks)[self.images]
+        """Which runs are in the piece of their image's first run with the highest merit."""
+        count = len(merits)
+        is_highest = merits == self._per_image(merits, "amax")[self.images]
+        candidates = torch.arange(count, device=merits.device).where(is_highest, count)
+        first = self._per_image(candidates, "amin")[self.images]
+        return self.roots == self.roots[first]
 
     def masks(self, chosen: Tensor) -> Tensor:
+        """The masks of some of the runs."""
         steps = torch.zeros(self._shape.numel(), dtype=torch.int8, device=chosen.device)
-        steps[self.starts], steps[self.stops] = chosen.char(), -chosen.char()
+        steps[self.starts] = chosen.char()
+        steps[self.stops] = -chosen.char()
         return steps.view(self._shape).cumsum(2, dtype=torch.int8)[:, 1:-1, 1:-1] > 0
+
+    def _sum_over_piece(self, values: Tensor) -> Tensor:
+        return torch.zeros_like(values).index_add_(0, self.roots, values)[self.roots]
+
+    def _per_image(self, values: Tensor, reduction: str) -> Tensor:
+        """A reduction of each image's runs, or 0 if it has none."""
+        output = values.new_zeros(self._shape[0])
+        return output.scatter_reduce_(0, self.images, values, reduction, include_self=False)
+
+
+def _join(neighbours: Tensor) -> Tensor:
+    """Union-find on all runs at once: the lowest index in each one's connected piece."""
+    roots = torch.arange(neighbours.shape[1], device=neighbours.device)
+    while True:
+        theirs = roots[neighbours]
+        ours = roots.expand(2, -1)
+        if torch.equal(theirs, ours):
+            return roots
+        higher = theirs.maximum(ours).flatten()
+        lower = theirs.minimum(ours).flatten()
+        roots = _flattened(roots.scatter_reduce(0, higher, lower, "amin"))
+
+
+def _flattened(parents: Tensor) -> Tensor:
+    """Pointer jumping, until every run points at its root."""
+    while True:
+        grandparents = parents[parents]
+        if torch.equal(parents, grandparents):
+            return parents
+        parents = grandparents
+        for _ in range(_JUMPS_PER_TEST):
+            parents = parents[parents]
 
 
 def filled(masks: Tensor) -> Tensor:
-    """With the background that is not 4-connected to outside."""
-    gaps = Pieces(functional.pad(~masks, (1, 1, 1, 1), value=True), diagonals=False)
-    return ~gaps.masks(gaps.best(torch.zeros_like(gaps.roots)))[:, 1:-1, 1:-1]
+    """The masks with their holes filled: the background that is not 4-connected to outside."""
+    background = Pieces(functional.pad(~masks, (1, 1, 1, 1), value=True), diagonals=False)
+    # With that margin, the outside is each image's first piece.
+    is_outside = background.best(torch.zeros_like(background.roots))
+    return ~background.masks(is_outside)[:, 1:-1, 1:-1]
 
 
 def boxes(masks: Tensor) -> Tensor:
     """(n, 4) half-open top, left, bottom and right; zeros for an empty mask."""
-    lines = [masks.view(torch.uint8).amax(axis) for axis in (2, 1)]
-    firsts = [line.argmax(1) for line in lines]
-    lasts = [line.shape[1] - line.flip(1).argmax(1) for line in lines]
-    return torch.stack(firsts + lasts, 1) * lines[0].amax(1, keepdim=True)
+    rows = masks.view(torch.uint8).amax(2)
+    columns = masks.view(torch.uint8).amax(1)
+    firsts = [line.argmax(1) for line in (rows, columns)]
+    lasts = [line.shape[1] - line.flip(1).argmax(1) for line in (rows, columns)]
+    return torch.stack(firsts + lasts, 1).where(rows.amax(1, keepdim=True) > 0, 0)

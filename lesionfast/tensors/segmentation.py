@@ -1,4 +1,4 @@
-"""Tensors in, tensors out. Only a few numbers about a batch ever reach the host."""
+"""Tensors in, tensors out. Only a few numbers about a batch are ever copied to the host."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,51 +6,84 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from lesionfast.core.boxes import CROP_MARGIN, crop_boxes
 from lesionfast.core.checks import check_range
-from lesionfast.core.errors import ImageError
-from lesionfast.core.photo import check_extremes, check_size
 from lesionfast.core.types import Shape
-from lesionfast.files.crops import MARGIN
 from lesionfast.methods.base import Method
 from lesionfast.tensors import pieces, windows
-from lesionfast.tensors.finding import Images, find, groups, on_tensors, turned, whole_windows
+from lesionfast.tensors.batches import (
+    Images,
+    check_images,
+    groups,
+    shapes_of,
+    transposed_if_portrait,
+)
+from lesionfast.tensors.detection import as_auto, detect
 
-#: How much is worked on at once, which bounds the memory beside the images and their masks.
+#: How many are worked on at once, which bounds the memory beside the images and their masks.
 _MOST_IMAGES = 2048
+_LARGEST_CROP = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TensorResult:
-    """Everything is on the images' device."""
+    """What `segment_tensors` returns. Everything is on the images' device.
+
+    Attributes
+    ----------
+    images
+        The input, which is kept for `crops`.
+    masks
+        (n, height, width) booleans, or a list of masks for a list of images.
+    boxes
+        (n, 4) half-open min_row, min_column, max_row and max_column; zeros if nothing was found.
+    confidences
+        (n,) estimates of each mask's Jaccard, from 0 to 1.
+
+    Examples
+    --------
+    >>> import torch
+    >>> image = torch.tensor(lesionfast.samples.draw_lesion().image).permute(2, 0, 1)
+    >>> lesionfast.segment_tensors([image]).crops(64).shape
+    torch.Size([1, 3, 64, 64])
+    """
 
     images: Images
-    #: (n, height, width) booleans; a list of masks for a list of images.
     masks: Tensor | list[Tensor]
-    #: (n, 4) half-open min_row, min_column, max_row and max_column; zeros if nothing was found.
     boxes: Tensor
     confidences: Tensor
 
-    def crops(self, size: int | Shape = 224, *, margin: float = MARGIN) -> Tensor:
-        """Each box with its margin, or else the whole image, resized to (n, channels, *size)."""
+    def crops(self, size: int | Shape = 224, *, margin: float = CROP_MARGIN) -> Tensor:
+        """Cut out each lesion, or the whole image where there is none, at one size.
+
+        Parameters
+        ----------
+        size
+            The crops' height and width, or one number for both.
+        margin
+            How far each box grows on every side, as a share of its longer side.
+
+        Returns
+        -------
+        Tensor
+            (n, channels, height, width), of the images' type.
+        """
         height, width = size if isinstance(size, tuple) and len(size) == 2 else (size, size)
         for side in (height, width):
-            check_range("size", side, 1, 4096, whole=True)
+            check_range("size", side, 1, _LARGEST_CROP, whole=True)
         check_range("margin", margin, 0, 100)
-        _check(self.images)  # They may have been normalised in place since.
-        whole, (first, last) = whole_windows(self.images), self.boxes.split(2, 1)
-        extra = (margin * (last - first).amax(1, keepdim=True)).round().long()
-        grown = torch.cat([(first - extra).clamp(min=0), (last + extra).minimum(whole[:, 2:])], 1)
-        grown, kind = grown.where(last[:, :1] > 0, whole), self.images[0].dtype
-        with torch.autocast(whole.device.type, enabled=False):
-            crops = torch.cat(
-                [
-                    windows.resample(group, grown[rows], (height, width), windows.tent)
-                    for group, rows in groups(self.images)
-                ]
-            )
-        return (crops.clamp_(0, 1) if kind.is_floating_point else crops.round_().clamp_(0, 255)).to(
-            kind
-        )
+        check_images(self.images)  # They may have been normalised in place since.
+        boxes = crop_boxes(self.boxes, shapes_of(self.images), margin, torch)
+        with torch.autocast(boxes.device.type, enabled=False):
+            parts = [
+                windows.resample(group, boxes[place], (height, width), windows.tent)
+                for group, place in groups(self.images)
+            ]
+        crops = torch.cat(parts)
+        dtype = self.images[0].dtype
+        if dtype.is_floating_point:
+            return crops.clamp_(0, 1).to(dtype)
+        return crops.round_().clamp_(0, 255).to(dtype)
 
 
 def segment_tensors(images: Images, method: str | Method | None = None) -> TensorResult:
@@ -63,45 +96,47 @@ def segment_tensors(images: Images, method: str | Method | None = None) -> Tenso
         RGB or grey, as uint8 or floats in [0, 1], and are never changed.
     method
         `auto`, or its parameters such as ``Auto(flips=1)``.
+
+    Returns
+    -------
+    TensorResult
+        The masks, boxes and confidences, on the images' device.
+
+    Raises
+    ------
+    ImageError
+        If the images have another layout or type, or hold values out of range.
+    ParameterError
+        If the method is not `auto`.
+
+    Examples
+    --------
+    >>> import torch
+    >>> image = torch.tensor(lesionfast.samples.draw_lesion().image).permute(2, 0, 1)
+    >>> lesionfast.segment_tensors(torch.stack([image, image])).masks.shape
+    torch.Size([2, 480, 640])
     """
-    chosen, boxes, confidences = on_tensors(method), [], []
-    _check(images)
-    masks: Any = []
-    if isinstance(images, Tensor):
-        masks = images.new_empty((len(images), *images.shape[2:]), dtype=torch.bool)
+    auto = as_auto(method)
+    check_images(images)
+    masks: Any = _new_masks(images) if isinstance(images, Tensor) else []
+    boxes = []
+    confidences = []
     with torch.no_grad(), torch.autocast(images[0].device.type, enabled=False):
         for first in range(0, len(images), _MOST_IMAGES):
-            looks, covered = find(part := images[first : first + _MOST_IMAGES], chosen)
-            for group, rows in groups(part):
+            part = images[first : first + _MOST_IMAGES]
+            predictions, covered = detect(part, auto)
+            confidences.append(predictions.confidences)
+            for group, place in groups(part):
                 if isinstance(masks, Tensor):
-                    drawn = masks[first:][rows]
+                    drawn = masks[first:][place]
                 else:
-                    drawn = group.new_empty((len(group), *group.shape[2:]), dtype=torch.bool)
+                    drawn = _new_masks(group)
                     masks += drawn.unbind()
-                windows.draw_positive(turned(looks.fields[rows], group), covered[rows], drawn)
+                fields = transposed_if_portrait(predictions.fields[place], group)
+                windows.draw_positive(fields, covered[place], drawn)
                 boxes.append(pieces.boxes(drawn))
-            confidences.append(looks.confidences)
     return TensorResult(images, masks, torch.cat(boxes), torch.cat(confidences))
 
 
-def _check(images: Any) -> None:
-    batches = [images] if isinstance(images, Tensor) else images
-    if not (
-        isinstance(batches, list | tuple)
-        and all(isinstance(each, Tensor) for each in batches)
-        and len(images if getattr(images, "ndim", 1) else ())
-    ):
-        raise ImageError("give a tensor or a list of tensors, with at least one image")
-    if len({(each.device, each.dtype, each.shape[-3:-2]) for each in batches}) > 1:
-        raise ImageError("the images must share one device, type and number of channels")
-    for each in batches:
-        if each.ndim != 3 + (each is images) or each.shape[-3] not in (1, 3):
-            raise ImageError(
-                "give (n, channels, height, width), or a list of (channels, height, width), with "
-                f"1 or 3 channels, not {tuple(each.shape)}"
-            )
-        check_size(*each.shape[-2:])
-        if each.is_floating_point():
-            check_extremes(*map(float, each.detach().aminmax()))
-        elif each.dtype != torch.uint8:
-            raise ImageError(f"pixels must be uint8 or floats in [0, 1], not {each.dtype}")
+def _new_masks(images: Tensor) -> Tensor:
+    return images.new_empty((len(images), *images.shape[2:]), dtype=torch.bool)

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from lesionfast.core.photo import Photo
 from lesionfast.core.types import Field
 from lesionfast.evaluation.scores import score
-from lesionfast.methods.auto import Auto
+from lesionfast.methods.auto.method import Auto
 from lesionfast.methods.base import Hints
 from lesionfast.methods.threshold.method import Threshold
 from lesionfast.network.inference import Network
@@ -31,15 +31,19 @@ def calibrate(network: Network, pixels: NDArray[np.uint8], seed: int) -> Field:
         for planes, truth in zip(images, masks[:, 0].numpy() > 0.5, strict=True):
             photo = Photo.from_array(planes, channel_axis=0)
             thorough, quick = (
-                Prediction.at(Thumbnail.of(photo), network, flips) for flips in (auto.flips, 1)
+                Prediction.from_thumbnail(Thumbnail.of(photo), network, flips)
+                for flips in (auto.flips, 1)
             )
-            found = [(own, thorough, auto.choose(thorough.probability))]
+            found = [(own, thorough, auto.choose_piece(thorough.probability))]
             for method in (Threshold(), Threshold.paper()):
                 found.append((others, quick, method.find(photo, Hints()).outline.to_mask()))
-            for examples, glance, mask in found:
+            for examples, prediction, mask in found:
                 if mask.any():
                     examples.append(
-                        (glance.cues(mask), score(mask, truth, distances=False).jaccard)
+                        (
+                            prediction.confidence_features(mask),
+                            score(mask, truth, distances=False).jaccard,
+                        )
                     )
     return np.array([_fit(own), _fit(others)], np.float32)
 

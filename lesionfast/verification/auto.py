@@ -4,7 +4,7 @@ import numpy as np
 
 from lesionfast.core.photo import Photo
 from lesionfast.core.types import Mask
-from lesionfast.methods.auto import Auto
+from lesionfast.methods.auto.method import Auto
 from lesionfast.methods.base import Hints
 from lesionfast.network.prediction import Prediction
 from lesionfast.network.unet import LAYERS, input_shape, normalise
@@ -27,7 +27,7 @@ def check(bench: Bench, method: Auto, photo: Photo) -> Mask:
     probability = bench.compare(
         "network",
         lambda: (
-            Prediction.of(
+            Prediction.from_inputs(
                 image.astype(np.float32), valid, weights.network, method.flips
             ).probability
         ),
@@ -35,7 +35,7 @@ def check(bench: Bench, method: Auto, photo: Photo) -> Mask:
         FIXED_POINT,
     ).astype(np.float32)
     stretched = check_stretch(
-        bench, method.field(probability, method.choose(probability)), view.shape
+        bench, method.signed_log_odds(probability, method.choose_piece(probability)), view.shape
     )
     top, left, bottom, right = window
     mask[top:bottom, left:right] = check_largest_blob(bench, stretched)

@@ -10,7 +10,7 @@ from lesionfast.core.photo import Photo
 from lesionfast.core.types import Mask
 from lesionfast.evaluation.scores import score
 from lesionfast.files.images import Source, open_photo
-from lesionfast.methods.auto import Auto
+from lesionfast.methods.auto.method import Auto
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
 from lesionfast.methods.shared.training_free import TrainingFree
@@ -64,8 +64,8 @@ def _check_training_free(bench: Bench, method: TrainingFree, photo: Photo) -> Ma
     core = _CORES[type(method)]
     if method.preparation is None:
         return np.asarray(core.check_photo(bench, method, photo))
-    scene = check_preparation(bench, method.preparation, photo)
-    if scene is None or np.count_nonzero(scene.counts) < 2:
+    prepared = check_preparation(bench, method.preparation, photo)
+    if prepared is None or np.count_nonzero(prepared.counts) < 2:
         return np.zeros(photo.shape, bool)
-    region = core.check_scene(bench, method, scene)
-    return check_finishing(bench, method.finishing, region, scene.valid, photo.shape)
+    region = core.check_prepared(bench, method, prepared)
+    return check_finishing(bench, method.finishing, region, prepared.valid, photo.shape)

@@ -8,10 +8,11 @@ from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo, scaled_shape
 from lesionfast.core.types import Field, Mask, Planes, Shape
 from lesionfast.methods.shared.finishing import Finishing
+from lesionfast.methods.shared.focus import focus_on_lesion
 from lesionfast.methods.shared.frame import find_frame
 from lesionfast.methods.shared.pigment import fit_skin, pigment_contrast
 from lesionfast.methods.shared.preparation import Preparation, remove_lines
-from lesionfast.methods.shared.prepared import PreparedImage, focus_on_lesion
+from lesionfast.methods.shared.prepared import PreparedImage
 from lesionfast.ops.gaps import bridge_gaps
 from lesionfast.reference import photographs as slow
 from lesionfast.reference.threshold import filtered, histogram
@@ -47,8 +48,8 @@ def check_preparation(bench: Bench, steps: Preparation, photo: Photo) -> Prepare
         tolerance=1,  # Both round a float to a whole level.
         difference=lambda fast, twin: largest_difference(fast.grey, twin[0]),
     )
-    scene = focus_on_lesion(planes, valid, contrast)
-    return replace(scene, grey=grey, counts=histogram(grey, window))
+    prepared = focus_on_lesion(planes, valid, contrast)
+    return replace(prepared, grey=grey, counts=histogram(grey, window))
 
 
 def check_finishing(
@@ -58,7 +59,7 @@ def check_finishing(
         return check_stretch(bench, region - np.float32(0.5), shape)
     depth = bench.compare(
         "closing and margin",
-        lambda: steps.depth(Outline.from_mask(region), valid),
+        lambda: steps.signed_distance(Outline.from_mask(region), valid),
         lambda: slow.depth(region, valid, steps.closing, steps.margin),
         SINGLE,
     )

@@ -11,9 +11,10 @@ from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
 from lesionfast.core.types import Field, Mask, Planes
 from lesionfast.methods.shared.prepared import PreparedImage
-from lesionfast.methods.snake.discriminant import fisher_weights
+from lesionfast.methods.snake.discriminant import channel_weights, fisher_weights
 from lesionfast.methods.snake.energy import Energy, samples_for
 from lesionfast.methods.snake.method import Snake
+from lesionfast.methods.snake.regions import training_regions
 from lesionfast.methods.snake.starts import simple_curve
 from lesionfast.methods.threshold.method import Threshold
 from lesionfast.ops.features import Features, Group
@@ -41,13 +42,13 @@ def check_photo(bench: Bench, method: Snake, photo: Photo) -> Mask:
     return _check_raster(bench, curve and curve.rescaled(colours.shape, photo.shape), photo.shape)
 
 
-def check_scene(bench: Bench, method: Snake, scene: PreparedImage) -> Mask:
-    rough = threshold.check_scene(bench, Threshold(), scene)
-    plain = replace(method, bank="none").scene_features(scene)
-    features = _check_texture(bench, method, plain, scene.planes, method.bank)
+def check_prepared(bench: Bench, method: Snake, prepared: PreparedImage) -> Mask:
+    rough = threshold.check_prepared(bench, Threshold(), prepared)
+    plain = replace(method, bank="none").prepared_features(prepared)
+    features = _check_texture(bench, method, plain, prepared.planes, method.bank)
     try:
         start = simple_curve(Outline.from_mask(rough), method.control_points or 16)
-        curve = _check_descent(bench, method, features, scene.valid, start)
+        curve = _check_descent(bench, method, features, prepared.valid, start)
     except TooFewPixelsError:
         return rough
     return _check_raster(bench, curve, features.shape)
@@ -108,9 +109,9 @@ def _check_descent(
             SINGLE,
             _relative,
         )
-        for pixels in method.training_regions(start, features, valid)
+        for pixels in training_regions(method, start, features, valid)
     )
-    weights = method.weigh(core, background)
+    weights = channel_weights(method, core, background)
     if method.weights == "lda":
         samples = core, background, method.ridge
         weights = bench.compare(

@@ -27,8 +27,8 @@ def check_photo(bench: Bench, method: Superpixel, photo: Photo) -> Mask:
     return _check_core(bench, method, photo.planes(), photo.valid, None)
 
 
-def check_scene(bench: Bench, method: Superpixel, scene: PreparedImage) -> Mask:
-    return _check_core(bench, method, scene.planes, scene.valid, scene)
+def check_prepared(bench: Bench, method: Superpixel, prepared: PreparedImage) -> Mask:
+    return _check_core(bench, method, prepared.planes, prepared.valid, prepared)
 
 
 def _check_core(
@@ -36,7 +36,7 @@ def _check_core(
     method: Superpixel,
     planes: Planes,
     valid: Mask | None,
-    scene: PreparedImage | None,
+    prepared: PreparedImage | None,
 ) -> Mask:
     enhanced = planes = _check_hair(bench, method, planes) if method.remove_hair else planes
     if method.equalize:
@@ -46,7 +46,7 @@ def _check_core(
     bench.twins(
         "colours", median_colours, slow.median_colours, counted, enhanced, int(labels.max())
     )
-    colours, sizes = method.describe(labels, enhanced, valid, scene)
+    colours, sizes = method.describe(labels, enhanced, valid, prepared)
 
     def cluster() -> Clustering:
         return fuzzy_cmeans(
@@ -54,7 +54,7 @@ def _check_core(
         )
 
     if not sizes.any() or cluster().collapsed:
-        mask, _ = fall_back(planes, valid, scene)
+        mask, _ = fall_back(planes, valid, prepared)
     else:
         _, memberships = bench.compare(
             "c-means",
@@ -69,10 +69,10 @@ def _check_core(
             lambda: slow.lesion_shares(memberships, labels, *options),
             SINGLE,
         )
-    weights = np.outer(*scene.weights) if scene else np.ones(mask.shape)
+    weights = np.outer(*prepared.weights) if prepared else np.ones(mask.shape)
     return bench.compare(
         "clean-up",
-        lambda: clean_up(mask, valid, scene).to_mask(),
+        lambda: clean_up(mask, valid, prepared).to_mask(),
         lambda: slow.clean_up(mask if valid is None else mask & valid, weights),
     )
 

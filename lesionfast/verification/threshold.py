@@ -29,8 +29,10 @@ def check_photo(bench: Bench, method: Threshold, photo: Photo) -> Mask:
     return mask
 
 
-def check_scene(bench: Bench, method: Threshold, scene: PreparedImage) -> Mask:
-    return _check_core(bench, method, scene.grey, scene.counts, scene.weights, scene.valid)
+def check_prepared(bench: Bench, method: Threshold, prepared: PreparedImage) -> Mask:
+    return _check_core(
+        bench, method, prepared.grey, prepared.counts, prepared.weights, prepared.valid
+    )
 
 
 def _check_core(

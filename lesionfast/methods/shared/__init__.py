@@ -1,1 +1,1 @@
-"""The preparation and the finishing that the training-free methods share."""
+"""What several methods share: preparation, finishing, and the marks that callers make."""

@@ -32,10 +32,10 @@ class Finishing(Parameters):
 
     def apply(self, region: Outline, valid: Mask, shape: Shape) -> Outline:
         """The finished outline at full size: one piece, without holes."""
-        outline = Outline.from_field(self.depth(region, valid), shape)
+        outline = Outline.from_field(self.signed_distance(region, valid), shape)
         return outline.heaviest_piece().filled()
 
-    def depth(self, region: Outline, valid: Mask) -> Field:
+    def signed_distance(self, region: Outline, valid: Mask) -> Field:
         """How far each pixel lies inside the finished border, near that border."""
         if region.bbox is None:
             return np.full(region.shape, -_BAND, np.float32)

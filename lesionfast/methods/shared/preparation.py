@@ -8,9 +8,10 @@ import numpy as np
 from lesionfast.core.photo import Photo, scaled_shape
 from lesionfast.core.types import Planes
 from lesionfast.methods.parameters import Parameters, Range
+from lesionfast.methods.shared.focus import focus_on_lesion
 from lesionfast.methods.shared.frame import find_frame
 from lesionfast.methods.shared.pigment import fit_skin, pigment_contrast
-from lesionfast.methods.shared.prepared import PreparedImage, focus_on_lesion
+from lesionfast.methods.shared.prepared import PreparedImage
 from lesionfast.ops.gaps import bridge_gaps
 from lesionfast.ops.morphology import dilate, erode, square
 
@@ -46,7 +47,7 @@ class Preparation(Parameters):
         return self.smoothing * self.size
 
     def apply(self, photo: Photo) -> PreparedImage | None:
-        """The scene, or None if no pixel is left to look at."""
+        """The prepared image, or None if no pixel is left to look at."""
         planes, valid = bridge_gaps(*photo.resized(scaled_shape(photo.shape, self.size)))
         valid &= ~find_frame(planes, valid, self.frame_margin)
         if not valid.any():

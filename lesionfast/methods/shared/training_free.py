@@ -33,24 +33,24 @@ class TrainingFree(Method):
         """The core on the photograph as it is."""
 
     @abstractmethod
-    def find_in_scene(self, scene: PreparedImage) -> Detection:
+    def find_in_prepared(self, prepared: PreparedImage) -> Detection:
         """The core on the prepared photograph, at the working size."""
 
     def find(self, photo: Photo, hints: Hints) -> Detection:
         if self.preparation is None:
             return self.find_in_photo(photo, hints)
-        scene = self.preparation.apply(photo)
-        if scene is None or np.count_nonzero(scene.counts) < 2:
+        prepared = self.preparation.apply(photo)
+        if prepared is None or np.count_nonzero(prepared.counts) < 2:
             return Detection(Outline.empty(photo.shape), (Flag.BLANK,))
-        core = self.find_in_scene(scene)
+        core = self.find_in_prepared(prepared)
         if self.finishing:
-            outline = self.finishing.apply(core.outline, scene.valid, photo.shape)
+            outline = self.finishing.apply(core.outline, prepared.valid, photo.shape)
         else:
             outline = Outline.from_field(core.outline.to_mask() - np.float32(0.5), photo.shape)
         return Detection(
             outline,
             core.flags,
-            lambda: scene.stages() | core.stages() | {"region": core.outline.to_mask()},
+            lambda: prepared.stages() | core.stages() | {"region": core.outline.to_mask()},
         )
 
 
@@ -61,5 +61,5 @@ class PreparedOtsu(TrainingFree):
     def find_in_photo(self, photo: Photo, hints: Hints) -> Detection:
         raise ParameterError("PreparedOtsu needs a preparation")
 
-    def find_in_scene(self, scene: PreparedImage) -> Detection:
-        return Detection(scene.region(otsu(scene.counts)))
+    def find_in_prepared(self, prepared: PreparedImage) -> Detection:
+        return Detection(prepared.region(otsu(prepared.counts)))

@@ -1,123 +1,78 @@
-"""Fisher's linear discriminant, and the pixels that train it."""
+"""Fisher's linear discriminant (LDA), which weighs the channels, and the image that it gives.
 
-from typing import NamedTuple
+Samples are (channels, points).
+"""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-from lesionfast.core.errors import ParameterError, TooFewPixelsError
-from lesionfast.core.photo import as_mask
-from lesionfast.core.types import Doubles, Mask, Shape
-from lesionfast.ops.spline import Spline
+from lesionfast.core.types import Doubles, Field, Mask
+from lesionfast.methods.snake.parameters import SnakeParameters
+from lesionfast.ops.features import Features
 
-#: (2, n) rows and columns.
-Pixels = NDArray[np.int64]
+# A channel that separates the classes perfectly has no variance, so it is lent this share of its
+# squared gap, which keeps the matrix regular.
+_GAP_SHARE = 1e-6
+# Variances and gaps below these shares of the values are rounding.
+_NEGLIGIBLE_VARIANCE = 1e-12
+_NEGLIGIBLE_GAP = 1e-9
+_SLIGHT_RIDGE = 1e-3
 
-LEAST_PIXELS = 8
-_ENOUGH_PIXELS = 2500
 
-
-class Regions(NamedTuple):
-    core: Pixels
-    background: Pixels
+def channel_weights(parameters: SnakeParameters, core: Doubles, background: Doubles) -> Doubles:
+    """Weights that put the core's mean one above the background's, or zeros if none can."""
+    if parameters.weights == "lda":
+        return fisher_weights(core, background, parameters.ridge)
+    gap = core.mean(axis=1).sum() - background.mean(axis=1).sum()
+    if abs(gap) <= _NEGLIGIBLE_GAP * np.abs(core).max():
+        return np.zeros(len(core))
+    return np.full(len(core), 1 / gap)
 
 
 def fisher_weights(core: Doubles, background: Doubles, ridge: float) -> Doubles:
-    """Eqs. 9 and 10 for (channels, points) samples, scaled to put the class means one apart.
+    """Eqs. 9 and 10, scaled to put the class means one apart.
 
     Constant channels get no weight, and all weights are zero if the classes do not differ.
     """
-    means = [samples.mean(axis=1) for samples in (core, background)]
-    centred = core - means[0][:, None], background - means[1][:, None]
-    scatter = sum(samples @ samples.T / samples.shape[1] for samples in centred)
-    gap, weights = means[0] - means[1], np.zeros(len(core))
-    # The gap's share keeps a channel that separates the classes perfectly from a singular matrix.
-    spread = np.diag(scatter) + 1e-6 * gap**2
-    used = spread > 1e-12 * (means[0] ** 2 + means[1] ** 2)
-    matrix = (scatter + np.diag(ridge * spread))[np.ix_(used, used)]
-    weights[used] = np.linalg.solve(matrix, gap[used])
-    return weights / (weights @ gap or np.inf)
+    core_mean = core.mean(axis=1)
+    background_mean = background.mean(axis=1)
+    gap = core_mean - background_mean
+    scatter = _covariance(core, core_mean) + _covariance(background, background_mean)
+    spread = np.diag(scatter) + _GAP_SHARE * gap**2
+    varies = spread > _NEGLIGIBLE_VARIANCE * (core_mean**2 + background_mean**2)
+    regularised = scatter + np.diag(ridge * spread)
+
+    weights = np.zeros(len(core))
+    weights[varies] = np.linalg.solve(regularised[np.ix_(varies, varies)], gap[varies])
+    projected_gap = weights @ gap
+    return weights / projected_gap if projected_gap else np.zeros(len(core))
 
 
 def separation(core: Doubles, background: Doubles) -> float:
     """Fisher's criterion: the squared gap between the classes over their summed variances."""
-    weights = fisher_weights(core, background, 1e-3)
-    spread = sum(np.var(weights @ samples) for samples in (core, background))
-    return float(weights.any() / (spread + 1e-12))
+    weights = fisher_weights(core, background, _SLIGHT_RIDGE)
+    if not weights.any():
+        return 0.0
+    spread = np.var(weights @ core) + np.var(weights @ background)
+    return float(1 / (spread + _NEGLIGIBLE_VARIANCE))  # The weights make the gap one.
 
 
-def two_rectangles(curve: Spline, shape: Shape, valid: Mask | None, channels: int) -> Regions:
-    """The paper's: a square at the centroid, and the best placed of eight outside the curve."""
-    radius, centre = np.sqrt(curve.area / np.pi), np.array(curve.centroid)
-    half = int(max(0.35 * radius, np.sqrt(10 * channels) / 2))
-    side = np.arange(-half, half + 1, _stride((2 * half + 1) ** 2))
-    square, inside = (
-        np.array(np.meshgrid(side, side, indexing="ij")).reshape(2, -1),
-        curve.to_mask(shape),
-    )
-
-    def usable(place: Doubles) -> Pixels:
-        return _usable(square + place.round().astype(np.int64)[:, None], shape, valid)
-
-    angles = np.arange(8) * np.pi / 4
-    around = centre + 1.75 * radius * np.column_stack([np.sin(angles), np.cos(angles)])
-    outside = [pixels.compress(~inside[*pixels], axis=1) for pixels in map(usable, around)]
-    return _checked(usable(centre), max(outside, key=np.size))
+def project(
+    parameters: SnakeParameters,
+    features: Features,
+    weights: Doubles,
+    background_mean: Doubles,
+    valid: Mask | None,
+) -> Field:
+    """Eq. 14, less the background's mean, so that it is 0 beyond the image and its valid pixels."""
+    projected = features.project(weights)
+    projected -= np.float32(weights @ background_mean)
+    if parameters.ramp and parameters.energy == "projected":
+        projected = ((projected - parameters.level) / parameters.ramp + 0.5).clip(0, 1)
+    if valid is not None:
+        projected *= valid
+    return projected
 
 
-def disc_and_ring(
-    curve: Spline, shape: Shape, valid: Mask | None, core: float, ring: tuple[float, float]
-) -> Regions:
-    """The curve shrunk to `core` times its size, and the band between two enlargements of it."""
-    centre = np.array(curve.centroid)
-    stride = _stride(min(curve.area * core**2, shape[0] * shape[1] / 4))
-    lattice = (shape[0] + stride - 1) // stride, (shape[1] + stride - 1) // stride
-
-    def within(scale: float) -> Mask:
-        return Spline((centre + scale * (curve.control_points - centre)) / stride).to_mask(lattice)
-
-    inside = within(1)
-    disc, band = within(core) & inside, within(ring[1]) & ~within(ring[0]) & ~inside
-    if not band.any():  # The curve nearly fills the image.
-        band = ~inside
-    return _checked(
-        *(_usable(stride * np.array(np.nonzero(part)), shape, valid) for part in (disc, band))
-    )
-
-
-def given_regions(
-    masks: tuple[ArrayLike, ArrayLike], shape: Shape, working_shape: Shape, valid: Mask | None
-) -> Regions:
-    """From a core and a background mask at the image's size."""
-    if not isinstance(masks, tuple | list) or len(masks) != 2:
-        raise ParameterError("regions must be a pair of masks: the core and the background")
-    found = []
-    for mask in masks:
-        marked = np.flatnonzero(as_mask(mask, "each of regions", shape))
-        places = np.divmod(marked[:: max(marked.size // _ENOUGH_PIXELS, 1)], shape[1])
-        scaled = (np.array(places).T + 0.5) * np.divide(working_shape, shape)
-        found.append(_usable(scaled.T.astype(np.int64), working_shape, valid))
-    return _checked(*found)
-
-
-def _stride(area: float) -> int:
-    """Neighbours tell much the same, so a lattice of them trains as well."""
-    return int(np.sqrt(area / _ENOUGH_PIXELS)) + 1
-
-
-def _usable(pixels: Pixels, shape: Shape, valid: Mask | None) -> Pixels:
-    rows, columns = pixels
-    inside = pixels.compress(
-        (np.minimum(rows, columns) >= 0) & (rows < shape[0]) & (columns < shape[1]), axis=1
-    )
-    return inside if valid is None else inside.compress(valid[*inside], axis=1)
-
-
-def _checked(core: Pixels, background: Pixels) -> Regions:
-    for name, pixels in (("core", core), ("background", background)):
-        if pixels.shape[1] < LEAST_PIXELS:
-            raise TooFewPixelsError(
-                f"too few pixels to train on: the {name} region has {pixels.shape[1]} valid ones "
-                f"within the image, and needs {LEAST_PIXELS}"
-            )
-    return Regions(core, background)
+def _covariance(samples: Doubles, mean: Doubles) -> Doubles:
+    centred = samples - mean[:, None]
+    return np.asarray(centred @ centred.T / samples.shape[1])

@@ -1,4 +1,4 @@
-"""What callers give as `init`: a spline, (K, 2) vertices or a mask."""
+"""The curves that a snake starts from."""
 
 from typing import Any
 
@@ -8,35 +8,26 @@ from lesionfast.core.errors import ParameterError, TooFewPixelsError
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import as_mask
 from lesionfast.core.types import Shape
+from lesionfast.methods.shared.marks import is_polygon
 from lesionfast.methods.snake.energy import LEAST_AREA
-from lesionfast.ops.spline import Spline, as_points
+from lesionfast.ops.spline import Spline
 
-
-def marked_region(init: Any, shape: Shape) -> Outline:
-    if isinstance(init, Spline):
-        region = init.outline(shape)
-    elif _is_polygon(init, shape):
-        region = Outline.from_polygon(as_points(init, "init"), shape)
-    else:
-        region = Outline.from_mask(as_mask(init, "init", shape))
-    if not region.area:
-        raise ParameterError("init is empty, or lies outside the image")
-    return region
-
-
-def _is_polygon(init: Any, shape: Shape) -> bool:
-    size = np.asarray(init, object if isinstance(init, list | tuple) else None).shape
-    return size != shape and (len(size) == 1 or size[1:] == (2,))
+#: A start that the caller gives is rough, and one that the threshold method finds has detail.
+POINTS_FOR_GIVEN_START = 8
+POINTS_FOR_FOUND_START = 16
+#: A fit that encloses less of its region's area than this has collapsed.
+_LEAST_FITTED_SHARE = 0.25
 
 
 def starting_curve(init: Any, shape: Shape, control_points: int | None) -> Spline:
-    """A spline keeps its own control points."""
+    """A simple curve within the image, from what a caller gave. A spline keeps its own points."""
+    count = control_points or POINTS_FOR_GIVEN_START
     if isinstance(init, Spline):
         curve = init
-    elif _is_polygon(init, shape):
-        curve = Spline.from_polygon(init, control_points=control_points or 8)
+    elif is_polygon(init, shape):
+        curve = Spline.from_polygon(init, control_points=count)
     else:
-        curve = simple_curve(Outline.from_mask(as_mask(init, "init", shape)), control_points or 8)
+        curve = simple_curve(Outline.from_mask(as_mask(init, "init", shape)), count)
     if curve.crosses_itself():
         raise ParameterError("the start crosses itself")
     if curve.area < 1:
@@ -48,12 +39,16 @@ def starting_curve(init: Any, shape: Shape, control_points: int | None) -> Splin
 
 def simple_curve(region: Outline, control_points: int) -> Spline:
     """The fit to a region's largest piece or, if that crosses itself, a circle of its area."""
-    if (piece := region.heaviest_piece()).area < LEAST_AREA:
-        size = f"too small: {piece.area} pixels of the {LEAST_AREA:g} needed"
-        raise TooFewPixelsError(f"the start is {size if piece.area else 'empty'}")
+    piece = region.heaviest_piece()
+    if not piece.area:
+        raise TooFewPixelsError("the start is empty")
+    if piece.area < LEAST_AREA:
+        raise TooFewPixelsError(
+            f"the start is too small: {piece.area} pixels of the {LEAST_AREA:g} needed"
+        )
     contour = piece.contour()
     curve = Spline.from_polygon(contour, control_points=control_points)
-    if curve.crosses_itself() or curve.area < piece.area / 4:
+    if curve.crosses_itself() or curve.area < _LEAST_FITTED_SHARE * piece.area:
         radius = np.sqrt(piece.area / np.pi)
         return Spline.ellipse(contour.mean(axis=0), radius, control_points=control_points)
     return curve

@@ -96,20 +96,22 @@ class Superpixel(TrainingFree):
     def find_in_photo(self, photo: Photo, hints: Hints) -> Detection:
         return self._find(photo.planes(), photo.valid, None)
 
-    def find_in_scene(self, scene: PreparedImage) -> Detection:
-        return self._find(scene.planes, scene.valid, scene)
+    def find_in_prepared(self, prepared: PreparedImage) -> Detection:
+        return self._find(prepared.planes, prepared.valid, prepared)
 
-    def _find(self, planes: Planes, valid: Mask | None, scene: PreparedImage | None) -> Detection:
+    def _find(
+        self, planes: Planes, valid: Mask | None, prepared: PreparedImage | None
+    ) -> Detection:
         if self.remove_hair:
             scale = hair.hair_scale(planes.shape[1:])
-            planes, _ = hair.shave(planes, hair.THRESHOLD, scale, self.hair_fill)
+            planes, _ = hair.remove_from_planes(planes, hair.THRESHOLD, scale, self.hair_fill)
         enhanced = equalize_planes(planes, valid) if self.equalize else planes
         relief = self.relief(enhanced)
         basins = multiscale_reconstruction(
             relief, self.min_radius, self.max_num_iter, self.tolerance
         )
         labels = watershed(basins)
-        colours, sizes = self.describe(labels, enhanced, valid, scene)
+        colours, sizes = self.describe(labels, enhanced, valid, prepared)
         outputs: dict[str, Any] = {
             "hair_free": np.moveaxis(planes, 0, -1),
             "equalized": np.moveaxis(enhanced, 0, -1),
@@ -127,8 +129,8 @@ class Superpixel(TrainingFree):
             shares = self.lesion_shares(clustering.memberships, labels)
             mask, flags = shares > self.min_membership, tuple[Flag, ...]()
         else:
-            mask, flags = fall_back(planes, valid, scene)
-        return Detection(clean_up(mask, valid, scene), flags, lambda: outputs)
+            mask, flags = fall_back(planes, valid, prepared)
+        return Detection(clean_up(mask, valid, prepared), flags, lambda: outputs)
 
     def relief(self, planes: Planes) -> Field:
         """Eqs. 1 to 4."""
@@ -136,15 +138,15 @@ class Superpixel(TrainingFree):
         return variance_relief(lab(smooth), self.window)
 
     def describe(
-        self, labels: Labels, planes: Planes, valid: Mask | None, scene: PreparedImage | None
+        self, labels: Labels, planes: Planes, valid: Mask | None, prepared: PreparedImage | None
     ) -> tuple[Doubles, Doubles]:
         """Each superpixel's colour, darkness first, and its size: the paper's histogram."""
         count, counted = int(labels.max()), labels if valid is None else labels * valid
         sizes, medians = median_colours(counted, planes, count)
-        if scene is None:
+        if prepared is None:
             return lab(medians).T.astype(np.float64), sizes.astype(np.float64)
-        _, grey = median_colours(counted, scene.grey[None], count)
-        near = np.bincount(counted.ravel(), np.outer(*scene.window).ravel(), count + 1)
+        _, grey = median_colours(counted, prepared.grey[None], count)
+        near = np.bincount(counted.ravel(), np.outer(*prepared.window).ravel(), count + 1)
         colours = np.vstack([grey, self.colour_weight * lab(medians)])
         return colours.T.astype(np.float64), near[1:].astype(np.float64)
 
@@ -158,18 +160,18 @@ class Superpixel(TrainingFree):
 
 
 def fall_back(
-    planes: Planes, valid: Mask | None, scene: PreparedImage | None
+    planes: Planes, valid: Mask | None, prepared: PreparedImage | None
 ) -> tuple[Mask, tuple[Flag, ...]]:
     """Otsu's threshold, for when there is one superpixel or the clusters coincide."""
-    grey = scene.grey if scene else luminance_of(planes)
-    counts = scene.counts if scene else count_levels(grey, valid)
+    grey = prepared.grey if prepared else luminance_of(planes)
+    counts = prepared.counts if prepared else count_levels(grey, valid)
     if np.count_nonzero(counts) < 2:
         return np.zeros(grey.shape, bool), (Flag.BLANK,)
     return grey <= otsu(counts), (Flag.OTSU_FALLBACK,)
 
 
-def clean_up(mask: Mask, valid: Mask | None, scene: PreparedImage | None) -> Outline:
+def clean_up(mask: Mask, valid: Mask | None, prepared: PreparedImage | None) -> Outline:
     """Open away thin parts, fill holes, and keep the largest blob."""
     usable = mask if valid is None else mask & valid
     opened = dilate(erode(usable.view(np.uint8), square(1)), square(1)).view(bool)
-    return Outline.from_mask(opened).filled().heaviest_piece(scene.weights if scene else None)
+    return Outline.from_mask(opened).filled().heaviest_piece(prepared.weights if prepared else None)

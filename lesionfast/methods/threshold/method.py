@@ -74,8 +74,8 @@ class Threshold(TrainingFree):
         found = self._sweep(grey, counts, even_weights(photo.shape, edge=1), photo.valid)
         return Detection(found.outline, (Flag.EDGE_FALLBACK,), found.stages)
 
-    def find_in_scene(self, scene: PreparedImage) -> Detection:
-        return self._sweep(scene.grey, scene.counts, scene.weights, scene.valid)
+    def find_in_prepared(self, prepared: PreparedImage) -> Detection:
+        return self._sweep(prepared.grey, prepared.counts, prepared.weights, prepared.valid)
 
     def _sweep(self, grey: Grey, counts: Counts, weights: Weights, valid: Mask | None) -> Detection:
         peaks = two_peaks(counts, self.peak_smoothing)
