@@ -5,11 +5,13 @@ from scipy import ndimage
 
 import lesionfast
 from lesionfast import ImageError, ParameterError
+from lesionfast.methods.auto.pieces import merits
 from lesionfast.samples import SAMPLES, draw_lesion
 from tests.helpers import encoded, jaccard, manifest, random_mask, random_shape
 
 torch = pytest.importorskip("torch")
 pieces = pytest.importorskip("lesionfast.tensors.pieces")
+detection = pytest.importorskip("lesionfast.tensors.detection")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
@@ -54,6 +56,34 @@ def test_a_list_of_sizes_with_other_parameters(device):
     method = lesionfast.Auto(flips=1, threshold=0.3)
     result = lesionfast.segment_tensors([tensor(image, device) for image in images], method)
     assert_like_the_cpu_path(result, images, method)
+
+
+def two_lesions(shape, radius, pigment):
+    """A strong lesion on the left, and one of the given pigment on the right."""
+    left = draw_lesion(0, shape, centre=(0.5, 0.25), radius=radius).image
+    right = draw_lesion(1, shape, centre=(0.5, 0.75), radius=radius, pigment=pigment).image
+    return np.hstack([left[:, : shape[1] // 2], right[:, shape[1] // 2 :]])
+
+
+@pytest.mark.parametrize("threshold", [0.05, 0.95])
+def test_both_paths_see_several_lesions_at_the_method_s_threshold(device, threshold):
+    images = [two_lesions((192, 256), 0.15, pigment) for pigment in np.linspace(0.1, 0.9, 9)]
+    method = lesionfast.Auto(threshold=threshold)
+    found = detection.coarse_detections([tensor(image, device) for image in images], method)
+    on_tensors = ["several_lesions" in each.quality.flags for each in found]
+    on_cpu = ["several_lesions" in lesionfast.segment(image, method).flags for image in images]
+    at_half = ["several_lesions" in lesionfast.segment(image).flags for image in images]
+    assert on_tensors == on_cpu != at_half
+
+
+def test_both_paths_choose_the_same_piece_for_a_mark(random):
+    mask = random_mask(random, random_shape(random, 90))
+    marks = random.random((3, *mask.shape)) < np.array([0, 0.001, 0.1])[:, None, None]
+    marks[1] &= ~mask  # It touches no piece, so the nearest is chosen.
+    likely = pieces.Pieces(torch.tensor(np.stack([mask] * 3)), diagonals=True)
+    chosen = likely.best(merits(likely.runs(), torch.tensor(marks), torch))
+    expected = [lesionfast.Auto().choose_piece(mask.astype(np.float32), each) for each in marks]
+    assert np.array_equal(pieces.filled(likely.masks(chosen)), expected)
 
 
 def test_crops_and_a_blank_image(device, sample):

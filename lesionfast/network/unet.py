@@ -31,6 +31,10 @@ class Layer(NamedTuple):
     #: If set, the output is doubled in size and added to this layer's before the activation.
     skip: str | None = None
 
+    @property
+    def upsampling(self) -> int:
+        return 2 if self.skip else 1
+
 
 LAYERS = (
     Layer("down1", 16, stride=2),
@@ -61,10 +65,12 @@ NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 def parameter_shapes() -> dict[str, tuple[int, ...]]:
     """Every array of a set of weights, under PyTorch's names."""
     shapes: dict[str, tuple[int, ...]] = {f"{HEAD.name}.conv.bias": (HEAD.channels,)}
-    for layer, inputs in zip(LAYERS, (3, *(each.channels for each in LAYERS)), strict=False):
+    inputs = 3
+    for layer in LAYERS:
         shapes[f"{layer.name}.conv.weight"] = layer.channels, inputs, layer.size, layer.size
         if layer is not HEAD:
             shapes |= {f"{layer.name}.norm.{part}": (layer.channels,) for part in NORM_PARTS}
+        inputs = layer.channels
     return shapes
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from lesionfast.core.atomic import open_atomic
 from lesionfast.core.errors import WeightsError
+from lesionfast.core.formats import check_format
 from lesionfast.core.types import Field
 from lesionfast.network.inference import Network
 from lesionfast.network.unet import parameter_shapes
@@ -18,14 +19,17 @@ from lesionfast.network.unet import parameter_shapes
 FORMAT = 1
 FILE_NAME = "weights.npz"
 SHIPPED = Path(__file__).parents[1] / FILE_NAME
-#: A row for the network's own masks and one for other methods': a bias, then a weight per cue.
+#: A row for the network's own masks and one for other methods': a bias, then a weight a feature.
 CALIBRATION_SHAPE = (2, 6)
+# Far above any real weights: a file beyond these is damaged.
 _MOST_BYTES = 16 << 20
 _LARGEST_VALUE = 1e6
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
+    """The network's arrays under PyTorch's names, and the coefficients of its confidence."""
+
     arrays: dict[str, Field]
     calibration: Field
     #: How they were made.
@@ -71,7 +75,8 @@ def weights_file(source: str | Path | None) -> Path:
 def load_weights(source: str | Path | None = None) -> Weights:
     """Each file is read once, and again whenever it has changed."""
     try:
-        status = (path := weights_file(source)).stat()
+        path = weights_file(source)
+        status = path.stat()
     except (OSError, ValueError, RuntimeError) as error:
         raise WeightsError(f"{source or SHIPPED}: {getattr(error, 'strerror', error)}") from error
     return _load(path, status.st_ino, status.st_mtime_ns, status.st_size)
@@ -84,34 +89,34 @@ def _load(path: Path, *_version: int) -> Weights:
             if sum(entry.file_size for entry in archive.zip.infolist()) > _MOST_BYTES:
                 raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 20} MB")
             description = json.loads(str(archive["description"]))
-            if description["format"] > FORMAT:
-                raise WeightsError(f"{path} was written by a newer lesionfast; please upgrade")
-            stored = [(name, tuple(shape)) for name, shape in description["shapes"].items()]
-            values, calibration = np.asarray(archive["values"]), np.asarray(archive["calibration"])
+            check_format(description, FORMAT, str(path), WeightsError)
+            stored_shapes = [(name, tuple(shape)) for name, shape in description["shapes"].items()]
             recipe = dict(description["recipe"])
+            values = np.asarray(archive["values"])
+            calibration = np.asarray(archive["calibration"])
     except WeightsError:
         raise
     except Exception as error:  # Damaged archives raise many kinds.
         raise WeightsError(f"{path} is damaged, or holds no lesionfast weights: {error}") from error
+
     shapes = parameter_shapes()
-    ends = np.cumsum(list(map(math.prod, shapes.values())))
-    if (stored, values.shape, calibration.shape) != (
-        list(shapes.items()),
-        (ends[-1],),
-        CALIBRATION_SHAPE,
+    ends = np.cumsum([math.prod(shape) for shape in shapes.values()])
+    if (
+        stored_shapes != list(shapes.items())
+        or values.shape != (ends[-1],)
+        or calibration.shape != CALIBRATION_SHAPE
     ):
         raise WeightsError(f"{path} does not fit the network: its arrays have other shapes")
-    parts = zip(shapes.items(), np.split(values, ends[:-1]), strict=True)
-    arrays = {name: part.reshape(shape) for (name, shape), part in parts}
+    parts = zip(shapes, np.split(values, ends[:-1]), strict=True)
+    arrays = {name: part.reshape(shapes[name]) for name, part in parts}
+
     variances = np.concatenate([arrays[name] for name in arrays if name.endswith("running_var")])
-    for numbers, least in (
-        (values, -_LARGEST_VALUE),
-        (calibration, -_LARGEST_VALUE),
-        (variances, 0),
-    ):
-        if (
-            numbers.dtype != np.float32
-            or not least <= numbers.min() <= numbers.max() <= _LARGEST_VALUE
-        ):
-            raise WeightsError(f"{path} is damaged: it must hold float32, in range and without NaN")
+    if not (_is_sound(values) and _is_sound(calibration) and variances.min() >= 0):
+        raise WeightsError(f"{path} is damaged: it must hold float32, in range and without NaN")
     return Weights(arrays, calibration, recipe)
+
+
+def _is_sound(numbers: Field) -> bool:
+    if numbers.dtype != np.float32:
+        return False
+    return bool(-_LARGEST_VALUE <= numbers.min() <= numbers.max() <= _LARGEST_VALUE)

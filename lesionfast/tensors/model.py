@@ -21,10 +21,11 @@ class UNet(nn.Module):
         inputs = 3
         for layer in LAYERS:
             block = nn.Sequential()
-            geometry = layer.size, layer.stride, layer.size // 2
-            block.add_module(
-                "conv", nn.Conv2d(inputs, layer.channels, *geometry, bias=layer is HEAD)
+            padding = layer.size // 2
+            convolution = nn.Conv2d(
+                inputs, layer.channels, layer.size, layer.stride, padding, bias=layer is HEAD
             )
+            block.add_module("conv", convolution)
             if layer is not HEAD:
                 block.add_module("norm", nn.BatchNorm2d(layer.channels, NORM_EPSILON))
             self.add_module(layer.name, block)
@@ -39,7 +40,8 @@ class UNet(nn.Module):
             maps = self.get_submodule(layer.name)(maps)
             if layer.skip:
                 maps = functional.interpolate(maps, scale_factor=2) + outputs[layer.skip]
-            outputs[layer.name] = maps = functional.hardtanh(maps, 0, CEILING, inplace=True)
+            maps = functional.hardtanh(maps, 0, CEILING, inplace=True)
+            outputs[layer.name] = maps
         return functional.pixel_shuffle(self.get_submodule(HEAD.name)(maps), 2)
 
     def folded(self) -> Self:
@@ -51,5 +53,6 @@ class UNet(nn.Module):
         return self
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
+        """The weights, as a file of them holds them."""
         state = self.state_dict()
         return {name: state[name].cpu().contiguous().numpy() for name in parameter_shapes()}

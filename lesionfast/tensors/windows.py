@@ -10,33 +10,38 @@ import torch
 from torch import Tensor
 
 from lesionfast.core.types import Shape
+from lesionfast.methods.auto.zoom import is_partial
 
 #: From the windows' (n, 1, 1) ends, the (count, 1) samples and the pixels, to their weights.
 Filter = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 
 def working_type(device: torch.device) -> torch.dtype:
+    """Half precision on a GPU, where it is much quicker."""
     return torch.float16 if device.type == "cuda" else torch.float32
 
 
 def area(first: Tensor, last: Tensor, samples: Tensor, pixels: Tensor) -> Tensor:
-    starts = first + samples * (width := (last - first) / len(samples))
-    return ((starts + width).minimum(pixels + 1) - starts.maximum(pixels)).clamp_(min=0) / width
+    """Each sample is the mean of the pixels that it covers."""
+    width = (last - first) / len(samples)
+    starts = first + samples * width
+    covered = (starts + width).minimum(pixels + 1) - starts.maximum(pixels)
+    return covered.clamp_(min=0) / width
 
 
 def tent(first: Tensor, last: Tensor, samples: Tensor, pixels: Tensor) -> Tensor:
     """Bilinear, and as wide as a sample where it shrinks."""
-    centres = first + (samples + 0.5) * (width := (last - first) / len(samples)) - 0.5
+    width = (last - first) / len(samples)
+    centres = first + (samples + 0.5) * width - 0.5
     weights = (1 - (centres - pixels).abs_() / width.clamp(min=1)).clamp_(min=0)
     return weights / weights.sum(2, keepdim=True)
 
 
 def _stretch(first: Tensor, last: Tensor, samples: Tensor, pixels: Tensor) -> Tensor:
     """The other way: bilinear from the samples to the pixels, and nothing outside the window."""
-    places = ((pixels + 0.5 - first) * len(samples) / (last - first) - 0.5).clamp(
-        0, len(samples) - 1
-    )
-    places = places.where((first <= pixels) & (pixels < last), -1)
+    places = (pixels + 0.5 - first) * len(samples) / (last - first) - 0.5
+    is_inside = (first <= pixels) & (pixels < last)
+    places = places.clamp(0, len(samples) - 1).where(is_inside, -1)
     return (1 - (places - samples).abs_()).clamp_(min=0)
 
 
@@ -45,38 +50,37 @@ def resample(images: Tensor, windows: Tensor | None, shape: Shape, weigh: Filter
     count, channels, height, width = images.shape
     down, across = _matrices(windows, shape, (height, width), weigh, images.device)
     rows = images.to(down.dtype, memory_format=torch.contiguous_format).reshape(count, -1, width)
-    return down[:, None] @ (rows @ across.squeeze(0).mT).view(count, channels, height, shape[1])
+    narrowed = (rows @ across.squeeze(0).mT).view(count, channels, height, shape[1])
+    return down[:, None] @ narrowed
 
 
 def draw_positive(fields: Tensor, windows: Tensor, masks: Tensor) -> None:
     """Set the masks where each field, stretched over its window, is above zero."""
-    shapes = (fields.shape[1], fields.shape[2]), (masks.shape[1], masks.shape[2])
+    samples = fields.shape[1], fields.shape[2]
+    pixels = masks.shape[1], masks.shape[2]
     fields = fields.to(working_type(fields.device))
-    partial = (
-        (windows[:, 2:] - windows[:, :2] != windows.new_tensor(shapes[1])).any(1).nonzero()[:, 0]
-    )
-    down, across = _matrices(None, *shapes, _stretch, fields.device)
+    zoomed = is_partial(windows, windows.new_tensor(pixels)).nonzero()[:, 0]
+    down, across = _matrices(None, samples, pixels, _stretch, fields.device)
     torch.gt(down.mT @ fields @ across[0], 0, out=masks)
-    if len(partial):  # Only these need matrices of their own.
-        down, across = _matrices(windows[partial], *shapes, _stretch, fields.device)
-        masks[partial] = down.mT @ fields[partial] @ across > 0
+    if len(zoomed):  # Only these need matrices of their own.
+        down, across = _matrices(windows[zoomed], samples, pixels, _stretch, fields.device)
+        masks[zoomed] = down.mT @ fields[zoomed] @ across > 0
 
 
 def _matrices(
     windows: Tensor | None, samples: Shape, pixels: Shape, weigh: Filter, device: torch.device
 ) -> list[Tensor]:
+    """The (n, samples, pixels) weights down the rows, and those across the columns."""
     if windows is None:
         return _whole(samples, pixels, weigh, device)
-    ends, steps = (
-        windows.float()[..., None, None],
-        functools.partial(torch.arange, dtype=torch.float32, device=device),
-    )
-    return [
-        weigh(
-            ends[:, axis], ends[:, axis + 2], steps(samples[axis])[:, None], steps(pixels[axis])
-        ).to(working_type(device))
-        for axis in range(2)
-    ]
+    ends = windows.float()[..., None, None]
+    matrices = []
+    for axis in range(2):
+        sample_indices = torch.arange(samples[axis], dtype=torch.float32, device=device)
+        pixel_indices = torch.arange(pixels[axis], dtype=torch.float32, device=device)
+        weights = weigh(ends[:, axis], ends[:, axis + 2], sample_indices[:, None], pixel_indices)
+        matrices.append(weights.to(working_type(device)))
+    return matrices
 
 
 @functools.lru_cache(maxsize=64)
