@@ -1,58 +1,84 @@
-"""Decoding photographs."""
+"""Opening photographs, wherever they come from."""
 
 import io
 import os
+from dataclasses import replace
 
 from numpy.typing import ArrayLike
-from PIL import Image, JpegImagePlugin
+from PIL import Image
 
-from lesionfast.core.errors import ImageError
 from lesionfast.core.photo import Photo, check_size
-from lesionfast.files import dicom, storage
+from lesionfast.files import dicom, pillow, storage
+from lesionfast.files.decoding import decode
 from lesionfast.files.failures import explained as explained
 from lesionfast.files.jpeg.photo import open_jpeg
 from lesionfast.files.orientation import orientation_tag as orientation_tag
-from lesionfast.files.pixels import photo_of
+from lesionfast.files.pixels import photo_of, picture_of
+from lesionfast.files.signatures import format_of
 
 Encoded = str | os.PathLike[str] | bytes | bytearray | memoryview
 Source = Encoded | Image.Image | ArrayLike
 
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
-
 
 def open_photo(source: Source, channel_axis: int | None = -1) -> Photo:
+    """A photograph from a file's name or bytes, a Pillow image or an array.
+
+    Raises
+    ------
+    ImageError
+        If it cannot be read. The message names the file and the cause.
+    """
     if isinstance(source, str | os.PathLike):
-        with explained(name := os.fspath(source)):
+        name = os.fspath(source)
+        with explained(name):
             data = storage.read(name)
         return open_encoded(data, name)
     if isinstance(source, bytes | bytearray | memoryview):
         return open_encoded(bytes(source), "the bytes")
     if isinstance(source, Image.Image):
-        with explained(getattr(source, "filename", None) or "the image"):
-            check_size(source.height, source.width)
-            source.load()
-        return photo_of(source)
+        return _open_pillow_image(source)
     return Photo.from_array(source, channel_axis)
 
 
 def open_encoded(data: bytes, name: str) -> Photo:
-    if data.startswith(b"\xff\xd8\xff"):
+    """A photograph from the bytes of a file. Errors begin with `name`."""
+    kind = format_of(data)
+    if kind == "JPEG":
         return open_jpeg(data, name)
     with explained(name):
-        if not data:
-            raise ImageError("the file is empty")
-        if data[128:132] == b"DICM":
-            return Photo.from_array(dicom.decode(data))
-        image = identify(data)
+        if kind not in ("DICOM", "bare DICOM"):
+            return photo_of(decode(data))
+        dataset = dicom.read(data)
+        frame = dicom.ordinary_jpeg(dataset)
+        if frame is None:
+            return Photo.from_array(dicom.decode(dataset))
+    # DICOM viewers ignore the EXIF that a frame has kept from the camera.
+    return replace(open_jpeg(frame, name), orientation=1)
+
+
+def _open_pillow_image(image: Image.Image) -> Photo:
+    from PIL import ImageFile
+
+    with explained(getattr(image, "filename", None) or "the image"):
+        check_size(image.height, image.width)
+        is_unread = isinstance(image, ImageFile.ImageFile) and image.tile and image.fp
+        if is_unread and ImageFile.LOAD_TRUNCATED_IMAGES:
+            _refuse_if_damaged(image)
         image.load()
-        return photo_of(image)
+        return photo_of(picture_of(image))
+
+
+def _refuse_if_damaged(image: Image.Image) -> None:
+    """Decode an image's file strictly, since the host's Pillow would fill in what is missing."""
+    file = image.fp  # type: ignore[attr-defined]
+    file.seek(0)
+    strict = pillow.module("Image").open(io.BytesIO(file.read()))
+    strict.seek(image.tell())
+    strict.load()
 
 
 def identify(data: bytes) -> Image.Image:
     """A file's first frame, of an acceptable size and not yet decoded."""
-    if data.startswith(b"\xff\xd8\xff"):  # Image.open would first import four other formats.
-        image: Image.Image = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
-    else:
-        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    image: Image.Image = pillow.module("Image").open(io.BytesIO(data))
     check_size(image.height, image.width)
     return image

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from lesionfast.core.atomic import open_atomic
-from lesionfast.core.errors import FolderError
+from lesionfast.core.errors import FolderError, LesionfastError
 from lesionfast.core.extras import require
 
 MAX_FILE_BYTES = 1 << 30
@@ -23,6 +23,17 @@ class Stamp(NamedTuple):
 
     size: int
     modified: str
+
+
+class StorageError(LesionfastError, OSError):
+    """Remote storage failed, which says nothing about whether a file exists."""
+
+
+def is_storage_failure(error: BaseException | None) -> bool:
+    """Whether this error is a StorageError, or was caused by one."""
+    while error is not None and not isinstance(error, StorageError):
+        error = error.__cause__
+    return error is not None
 
 
 def is_url(name: str) -> bool:
@@ -47,6 +58,12 @@ def read(name: str) -> bytes:
         return file.read()
 
 
+def read_start(name: str, count: int) -> bytes:
+    member = _MEMBER.fullmatch(name)
+    with _archive(member[1]).open(member[2]) if member else open_file(name) as file:
+        return file.read(count)
+
+
 def read_ahead(name: str) -> None:
     """Ask the system to fetch a local file in the background."""
     with contextlib.suppress(OSError, AttributeError, ValueError):
@@ -58,6 +75,12 @@ def read_ahead(name: str) -> None:
 
 
 def open_file(name: str) -> IO[bytes]:
+    if (
+        not is_url(name)
+        and Path(name).exists()
+        and not (Path(name).is_file() or Path(name).is_dir())
+    ):
+        raise OSError("not a regular file")
     file: IO[bytes] = _remote(name).open(name) if is_url(name) else Path(name).open("rb")  # noqa: SIM115
     return file
 
@@ -123,7 +146,7 @@ def members(archive: str) -> Iterator[tuple[str, Stamp | None]]:
     return ((name, stamp(name)) for name in names)
 
 
-def walk(folder: str) -> Iterator[tuple[str, Stamp | None]]:
+def walk(folder: str, stamps: bool = True) -> Iterator[tuple[str, Stamp | None]]:
     """The files at any depth. Hidden folders are not entered locally, and come as files."""
     if is_url(folder):
         system = _remote(folder)
@@ -145,7 +168,7 @@ def walk(folder: str) -> Iterator[tuple[str, Stamp | None]]:
             if is_inner_folder and not name.startswith("."):
                 waiting.append(f"{parent}/{name}")
             else:
-                yield f"{parent}/{name}", stamp(f"{parent}/{name}")
+                yield f"{parent}/{name}", stamp(f"{parent}/{name}") if stamps else None
 
 
 def _remote(url: str) -> Any:
