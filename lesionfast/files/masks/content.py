@@ -1,0 +1,92 @@
+"""Whether a picture is a mask or a photograph, by its pixels."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lesionfast.core.types import Mask
+from lesionfast.files import pillow, storage
+from lesionfast.files.decoding import decode
+from lesionfast.files.failures import explained
+from lesionfast.files.masks.layers import WHITE, Layer
+from lesionfast.files.pixels import Picture
+from lesionfast.files.signatures import format_of
+
+_SAMPLE_SIDE = 64
+#: Ringing beside a JPEG mask's edge stays this near to black and to white.
+_MARGIN = 24
+#: A photograph has grain in at least these shares of all its pixels, and of its mid-tones.
+_GRAIN_OF_ALL = 0.015
+_GRAIN_OF_MID_TONES = 0.2
+_LEAST_BACKGROUND = 0.02
+
+
+def looks_like_mask(name: str) -> bool:
+    """Whether a file holds a mask of any kind, such as labels, probabilities or nothing.
+
+    Raises
+    ------
+    ImageError
+        If the file cannot be read.
+    """
+    with explained(name):
+        data = storage.read(name)
+        kind = format_of(data)
+        if kind == "PNG" and pillow.open_as("Png", data).mode == "1":
+            return True
+        if kind == "JPEG":
+            image = pillow.open_as("Jpeg", data)
+            image.draft(None, (_SAMPLE_SIDE, _SAMPLE_SIDE))
+            picture = Picture(image)
+        else:
+            picture = decode(data)
+        colours = _sample(Layer.from_picture(_shrunk(picture)))
+    return not _has_grain(colours) and not _is_drawing_of_skin(colours)
+
+
+def is_photograph(layer: Layer) -> bool:
+    """Whether the pixels have the grain of a photograph, which no mask has."""
+    return _has_grain(_sample(layer))
+
+
+def _shrunk(picture: Picture) -> Picture:
+    """Few enough pixels that converting them costs nothing."""
+    image = picture.pixels
+    if isinstance(image, np.ndarray):
+        return picture
+    step = max(max(image.size) // _SAMPLE_SIDE, 1)
+    size = max(image.width // step, 1), max(image.height // step, 1)
+    return Picture(image.resize(size, pillow.module("Image").Resampling.NEAREST))
+
+
+def _sample(layer: Layer) -> NDArray[np.int16]:
+    return np.array(layer.sampled(_SAMPLE_SIDE).on_black, np.int16)
+
+
+def _mid_tones(colours: NDArray[np.int16]) -> Mask:
+    """The pixels that are not black, white or a pure hue."""
+    weakest = colours.min(axis=0)
+    return np.asarray((weakest > _MARGIN) & (weakest < WHITE - _MARGIN))
+
+
+def _has_grain(colours: NDArray[np.int16]) -> bool:
+    """Many mid-tones are peaks or dips. A mask is flat, or slopes steadily at a soft edge."""
+    brightness, inner = colours.sum(axis=0), _eroded(_mid_tones(colours))
+    centre = brightness[1:-1, 1:-1]
+    turns_down = (centre - brightness[:-2, 1:-1]) * (centre - brightness[2:, 1:-1]) > 0
+    turns_across = (centre - brightness[1:-1, :-2]) * (centre - brightness[1:-1, 2:]) > 0
+    grain = np.count_nonzero(inner & (turns_down | turns_across))
+    least = max(_GRAIN_OF_ALL * inner.size, _GRAIN_OF_MID_TONES * np.count_nonzero(inner))
+    return bool(grain > least)
+
+
+def _eroded(mask: Mask) -> Mask:
+    """The inner pixels whose eight neighbours are set too."""
+    rows = mask[:-2] & mask[1:-1] & mask[2:]
+    return rows[:, :-2] & rows[:, 1:-1] & rows[:, 2:]
+
+
+def _is_drawing_of_skin(colours: NDArray[np.int16]) -> bool:
+    """Mid-tones of skin or grey fill the picture, as in a synthetic or very smooth photograph."""
+    typical = np.median(colours, axis=(1, 2))
+    is_warm = typical[0] == typical.max()
+    return bool(is_warm and _mid_tones(colours).mean() > 1 - _LEAST_BACKGROUND)
