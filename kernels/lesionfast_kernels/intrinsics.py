@@ -35,3 +35,20 @@ modulus: Callable[[Any], Any] = instruction("modulus", _PHASORS)
 #: ``transpose(source, starts, shift, target, index, stride)``: a square of floats, whose rows begin
 #: at the first `starts` plus `shift`.
 transpose: Callable[[Any, Any, int, Any, int, int], None] = instruction("transpose", _PHASORS)
+
+# Streams of bytes, with the first bit of each byte highest, as in a JPEG.
+_BYTES = "lowering_bytes"
+#: How many bytes `copy_until_ff` takes at once.
+STRIDE = 64
+#: ``peek_bits(stream, position, count)``: from 1 to 57 bits, from a bit position on. It reads the
+#: eight bytes from that position's byte.
+peek_bits: Callable[[Any, int, int], int] = instruction("peek_bits", _BYTES)
+#: ``store_big_endian(stream, index, word)`` writes eight bytes, the highest first.
+store_big_endian: Callable[[Any, int, int], None] = instruction("store_big_endian", _BYTES)
+#: ``copy_until_ff(source, start, target, place)`` copies `STRIDE` bytes, and gives the number
+#: that come before the first 0xFF among them, or `STRIDE`.
+copy_until_ff: Callable[[Any, int, Any, int], int] = instruction("copy_until_ff", _BYTES)
+#: ``count_ones(word)``: how many of 64 bits are set.
+count_ones: Callable[[int], int] = instruction("count_ones", _BYTES)
+#: ``likely(condition)`` is the condition. The code for when it is false is kept out of the way.
+likely: Callable[[Any], bool] = instruction("likely", _BYTES)
