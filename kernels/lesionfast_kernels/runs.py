@@ -15,20 +15,6 @@ def paint(runs: Ints2, image: Out[Bytes2], value: int) -> None:
 
 
 @kernel
-def paint_bits(runs: Ints2, bits: Out[Bytes2]) -> None:
-    """Set the runs' bits, the first pixel of each byte highest."""
-    for run in range(len(runs)):
-        line, start, last = bits[runs[run, 0]], runs[run, 1], runs[run, 2] - 1
-        head, tail = 255 >> (start & 7), 0xFF80 >> (last & 7) & 255
-        if start >> 3 == last >> 3:
-            line[start >> 3] |= head & tail
-        else:
-            line[start >> 3] |= head
-            line[(start >> 3) + 1 : last >> 3] = 255
-            line[last >> 3] |= tail
-
-
-@kernel
 def encode(mask: Bools2) -> Ints2:
     height, width = mask.shape
     count = 0

@@ -66,12 +66,6 @@ class Outline:
         runs.paint(self.runs, mask.view(np.uint8), 1)
         return mask
 
-    def to_bits(self) -> NDArray[np.uint8]:
-        """The mask as `numpy.packbits` would pack its rows."""
-        bits = np.zeros((self.shape[0], (self.shape[1] + 7) // 8), np.uint8)
-        runs.paint_bits(self.runs, bits)
-        return bits
-
     def sampled(self, shape: Shape, window: Box | None = None) -> Mask:
         """The mask, or a window of it, at the pixel centres of another size."""
         top, left, bottom, right = window or (0, 0, *self.shape)
@@ -138,18 +132,6 @@ class Outline:
     def piece_sizes(self) -> NDArray[np.float64]:
         """The number of pixels under each value of `pieces`."""
         return np.asarray(np.bincount(self.pieces(), self.runs[:, 2] - self.runs[:, 1]), np.float64)
-
-    def piece_nearest(self, mask: Mask) -> Self:
-        """The piece that overlaps a mask most or, if none does, the nearest to its centroid."""
-        if not self.runs.size:
-            return self
-        (rows, starts, stops), pieces = self.runs.T, self.pieces()
-        totals = np.pad(mask.cumsum(axis=1), ((0, 0), (1, 0)))
-        if (overlaps := np.bincount(pieces, totals[rows, stops] - totals[rows, starts])).any():
-            return self.select(pieces == overlaps.argmax())
-        row, column = np.argwhere(mask).mean(axis=0)
-        distances = np.hypot(rows - row, column - np.clip(column, starts, stops - 1))
-        return self.select(pieces == pieces[distances.argmin()])
 
     def heaviest_piece(self, weights: Weights | None = None) -> Self:
         """The piece with the most pixels, or the most weight; of equals, the first."""

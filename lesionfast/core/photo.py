@@ -30,6 +30,8 @@ class Rows(NamedTuple):
     colours: tuple[int, ...] = RGB
     #: How many of the photograph's pixels each of its own is wide.
     cell: int = 1
+    #: Where they begin in the photograph, if they are only a part of it.
+    origin: tuple[int, int] = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,9 @@ class Photo:
     """Rows are converted as they are needed, so that no second full-size copy is ever made."""
 
     shape: Shape
-    #: Given the greatest reduction that will do, the one that was used, and the rows at that size.
-    #: Only some sources, such as JPEGs, are quicker to read when reduced.
-    source: Callable[[int], "Rows"]
+    #: From the greatest reduction that will do, and the window that is needed, to rows that serve.
+    #: Only some sources, such as JPEGs, are quicker to read when reduced or in part.
+    source: Callable[[int, Box], Rows]
     valid: Mask | None = None
     orientation: int = 1
     #: Where this photo begins within the rows that it reads.
@@ -80,7 +82,7 @@ class Photo:
             brightest = max(int(pixels[..., each].max()) for each in set(colours))
             bits = next(each for each in (8, 10, 12, 16) if brightest < 1 << each)
         rows = Rows(lambda start, stop: _packed(as_levels(pixels[start:stop], bits)), colours)
-        return cls(pixels.shape[:2], lambda most: rows)
+        return cls(pixels.shape[:2], lambda *_: rows)
 
     def restricted(self, valid: ArrayLike | None) -> Self:
         """This photo with only those of its valid pixels that are true in `valid`."""
@@ -102,12 +104,28 @@ class Photo:
         origin = self.origin[0] + top, self.origin[1] + left
         return replace(self, shape=(bottom - top, right - left), valid=valid, origin=origin)
 
+    @property
+    def window(self) -> Box:
+        """Which of its source's pixels this photo shows."""
+        top, left = self.origin
+        return top, left, top + self.shape[0], left + self.shape[1]
+
+    def check(self) -> None:
+        """Raise `ImageError` if the pixels cannot be read, at the least cost."""
+        self.source(MAX_SIDE, self.window)
+
     def rows(self, start: int, stop: int) -> Rgb:
         """C-contiguous rows. Invalid pixels are black, so what they held changes nothing."""
-        (top, left), (read, colours, _) = self.origin, self.source(1)
-        band = read(top + start, top + stop)[:, left : left + self.shape[1]]
-        band = _packed(band, None if (colours, band.shape[2]) == (RGB, 3) else colours)
+        rows = self.source(1, self.window)
+        top, left = self._within(rows)
+        band = rows.read(top + start, top + stop)[:, left : left + self.shape[1]]
+        is_rgb = rows.colours == RGB and band.shape[2] == 3
+        band = _packed(band, None if is_rgb else rows.colours)
         return band if self.valid is None else band * self.valid[start:stop, :, None]
+
+    def _within(self, rows: Rows) -> tuple[int, int]:
+        """Where this photo begins within some rows of its source."""
+        return self.origin[0] - rows.origin[0], self.origin[1] - rows.origin[1]
 
     def planes(self) -> Planes:
         planes = np.empty((3, *self.shape), np.uint8)
@@ -124,15 +142,16 @@ class Photo:
             histogram.luminance(self.rows(start, stop).ravel(), grey[start:stop].ravel())
         return grey
 
-    def resized(self, shape: Shape, finer: int = 2) -> tuple[Planes, Mask]:
+    def resized(self, shape: Shape) -> tuple[Planes, Mask]:
         """The mean colour of the valid pixels under each new pixel, and whether most are valid.
 
-        A JPEG is decoded with at least `finer` pixels across each new one. Two keep the result
-        close to that of the full image.
+        A JPEG is read at the smallest scale that has a pixel for each new one.
         """
-        if (valid := self.valid) is None:
-            most = min(self.shape[0] // shape[0], self.shape[1] // shape[1]) // finer
-            return self._averaged(self.source(most), shape, self.origin), np.ones(shape, bool)
+        valid = self.valid
+        if valid is None:
+            most = min(self.shape[0] // shape[0], self.shape[1] // shape[1])
+            rows = self.source(most, self.window)
+            return self._averaged(rows, shape, self._within(rows)), np.ones(shape, bool)
         planes = self._averaged(Rows(self.rows), shape)
         (cover,) = self._averaged(
             Rows(lambda start, stop: valid[start:stop, :, None] * np.uint8(255), (0,)), shape

@@ -8,7 +8,7 @@ from PIL import Image
 
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo, bounded_shape
-from lesionfast.files.images import orientation_tag
+from lesionfast.files.orientation import orientation_tag
 
 OUTLINE_COLOUR = "#00e5ff"  # Far from every skin tone, also for colour-blind eyes.
 

@@ -13,7 +13,6 @@ def test_runs_hold_the_mask(random):
     mask = random_mask(random, random_shape(random, 200))
     outline = Outline.from_mask(mask)
     assert np.array_equal(outline.to_mask(), mask)
-    assert np.array_equal(outline.to_bits(), np.packbits(mask, axis=1))
     assert outline.area == mask.sum()
     assert outline.perimeter == pytest.approx(measure.perimeter_crofton(mask))
     assert outline.overlap(Outline.from_mask(mask[::-1])) == (mask & mask[::-1]).sum()

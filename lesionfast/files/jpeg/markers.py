@@ -57,7 +57,7 @@ def segment(marker: int, payload: bytes) -> bytes:
 def picture_parts(data: bytes) -> list[memoryview]:
     """The parts of a file that decide its pixels, which a new comment or tag leaves as they are."""
     view = memoryview(data)
-    parts = []
+    parts: list[memoryview] = []
     for marker, start, stop in segments(data):
         if marker == START_OF_SCAN:
             end = data.rfind(END, stop)

@@ -1,0 +1,249 @@
+import io
+import re
+
+import numpy as np
+import pytest
+from PIL import Image, ImageFile
+
+from lesionfast import ImageError, segment
+from lesionfast.core.outline import Outline
+from lesionfast.files.crops import cut_crop
+from lesionfast.files.images import open_photo
+from lesionfast.reference import jpeg as slow
+from lesionfast.samples import draw_lesion
+from lesionfast.verification.jpeg import check_decoding
+from tests import jpegs
+from tests.helpers import encoded, jaccard
+from tests.jpegs import END, at_an_eighth, random_jpeg
+
+KINDS = {
+    "plain": {},
+    "optimised": {"optimize": True},
+    "restarts": {"restart_marker_blocks": 5},
+    "progressive": {"progressive": True},
+    "progressive with restarts": {"progressive": True, "restart_marker_rows": 1},
+    "RGB": {"keep_rgb": True},
+}
+
+
+@pytest.fixture(scope="module")
+def drawn():
+    return draw_lesion(3, (300, 400), hairs=5)
+
+
+def means(data):
+    photo = open_photo(data)
+    rows = photo.source(8, photo.window)
+    return rows.read(0, -(-photo.shape[0] // rows.cell)).squeeze()
+
+
+def is_indexed(data):
+    return open_photo(data).source.check() is not None
+
+
+def decoded(data, mode):
+    image = Image.open(io.BytesIO(data))
+    image.draft(mode, None)
+    return np.asarray(image.convert(mode))
+
+
+def random_box(random, shape):
+    (top, bottom), (left, right) = (np.sort(random.integers(0, side, 2)).tolist() for side in shape)
+    return top, left, bottom + 1, right + 1
+
+
+def test_the_reader_agrees_with_its_twin(random):
+    for _ in range(4):
+        checks = check_decoding(random_jpeg(random))
+        assert [check.agrees for check in checks] == [True] * 3, checks
+
+
+def test_the_twin_agrees_with_libjpeg(random):
+    data = encoded(jpegs.random_picture(random, (37, 50)).convert("RGB"), "JPEG", subsampling=0)
+    ours = slow.reduced(*slow.read_coefficients(data), 8)
+    assert np.abs(ours - at_an_eighth(data).astype(int)).max() <= 1
+
+
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2"])
+def test_long_scans_give_the_pixels_of_libjpeg(random, subsampling):
+    """Long enough for all lanes to matter, and at high quality for several chunks."""
+    picture = jpegs.random_picture(random, (500, 700))
+    options = {
+        "quality": int(random.choice([30, 90, 100])),
+        "optimize": bool(random.integers(2)),
+        "restart_marker_blocks": int(random.choice([0, 0, 1, 50])),
+    }
+    picture.paste("black", (0, 0, 700, int(random.choice([0, 200]))))
+    data = encoded(picture, "JPEG", subsampling=subsampling, **options)
+    assert is_indexed(data)
+    assert np.array_equal(means(data), at_an_eighth(data))
+
+
+@pytest.mark.parametrize("sampling", [0x111111, 0x121111, 0x211111, 0x221111, 0x411111])
+def test_every_usual_subsampling(drawn, sampling):
+    cv2 = pytest.importorskip("cv2")
+    options = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling]
+    data = cv2.imencode(".jpg", drawn.image[:70, :90], options)[1].tobytes()
+    assert [check.agrees for check in check_decoding(data)] == [True] * 3
+
+
+def test_a_frame_of_motion_jpeg_has_the_standard_tables(drawn):
+    data = encoded(drawn.image, "JPEG")
+    bare = data[: data.index(b"\xff\xc4")] + data[data.index(b"\xff\xda") :]
+    assert is_indexed(bare)
+    assert np.array_equal(means(bare), means(data))
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_any_part_has_the_pixels_of_the_whole(random, progressive):
+    data = random_jpeg(random, 200, progressive=progressive)
+    whole = decoded(data, "RGB")
+    photo = open_photo(data)
+    for _ in range(4):
+        top, left, bottom, right = box = random_box(random, photo.shape)
+        part = photo.cropped(box).rows(0, bottom - top)
+        assert np.array_equal(part, whole[top:bottom, left:right])
+
+
+@pytest.mark.parametrize("reduction", [2, 4, 8])
+def test_a_reduced_part_lies_where_it_should(random, reduction):
+    rows, columns = np.mgrid[:256, :256]
+    ramps = np.dstack([rows, columns, rows // 2 + columns // 2]).astype(np.uint8)
+    top, left = random.integers(0, 150, 2).tolist()
+    box = top, left, top + 96, left + 96
+    shape = (96 // reduction,) * 2
+    ours, _ = open_photo(encoded(ramps, "JPEG", quality=95, subsampling=0)).cropped(box).resized(shape)
+    exact, _ = open_photo(ramps).cropped(box).resized(shape)
+    assert np.abs((ours - exact.astype(int)).mean(axis=(1, 2))).max() < 0.5
+
+
+def test_a_crop_loses_nothing(random):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    exif[0x013B] = "a name"
+    data = random_jpeg(random, 600, exif=exif, comment="private")
+    photo = open_photo(data)
+    top, left, bottom, right = wanted = random_box(random, photo.shape)
+    mask = np.zeros(photo.shape, bool)
+    mask[top:bottom, left:right] = True
+    crop = cut_crop(photo, Outline.from_mask(mask), 0)
+    growth = np.subtract(crop.box, wanted) * [-1, -1, 1, 1]
+    assert 0 <= growth.min() <= growth.max() < 16
+    top, left, bottom, right = crop.box
+    assert np.array_equal(decoded(crop.data, "L"), decoded(data, "L")[top:bottom, left:right])
+    assert dict(Image.open(io.BytesIO(crop.data)).getexif()) == {0x0112: 6}
+    assert b"private" not in crop.data
+    assert is_indexed(crop.data)
+
+
+def test_a_file_gives_nearly_the_mask_of_its_pixels(method):
+    data = encoded(draw_lesion(2, (450, 600)).image, "JPEG", quality=92)
+    assert jaccard(segment(data, method).mask, segment(decoded(data, "RGB"), method).mask) > 0.95
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("damage", jpegs.DAMAGE)
+def test_damage_is_refused(drawn, kind, damage):
+    data = encoded(drawn.image, "JPEG", quality=90, **KINDS[kind])
+    expected = segment(data).mask
+    random = np.random.default_rng(0)
+    refused = 0
+    for _ in range(10):
+        try:
+            mask = segment(jpegs.damage(data, damage, random)).mask
+        except ImageError:
+            refused += 1
+        else:
+            assert jaccard(mask, expected) > 0.95
+    assert refused >= 8
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_every_method_names_a_damaged_file(drawn, tmp_path, monkeypatch, method, progressive):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    data = encoded(drawn.image, "JPEG", progressive=progressive)
+    for broken in (data[: len(data) // 2], data[: len(data) // 2] + END):
+        (tmp_path / "broken.jpg").write_bytes(broken)
+        with pytest.raises(ImageError, match=r"broken\.jpg: the JPEG is damaged"):
+            segment(tmp_path / "broken.jpg", method)
+
+
+def test_a_whole_restart_interval_that_is_missing_shows(drawn):
+    data = encoded(drawn.image, "JPEG", restart_marker_rows=1)
+    with pytest.raises(ImageError, match="damaged"):
+        segment(data[: data.index(b"\xff\xd2")] + data[data.index(b"\xff\xd3") :])
+
+
+def at_restarts(data, padding):
+    first = jpegs.scan_start(data)
+    return data[:first] + re.sub(b"(?=\xff[\xd0-\xd7])", padding, data[first:])
+
+
+HABITS = {
+    "zeros before the end": lambda data: data[:-2] + bytes(300) + END,
+    "more zeros than a chunk": lambda data: data[:-2] + bytes(300_000) + END,
+    "one zero before the end": lambda data: data[:-2] + b"\0" + END,
+    "fill before the end": lambda data: data[:-2] + b"\xff" * 9 + END,
+    "stuffed ones before the end": lambda data: data[:-2] + b"\xff\0" * 9 + END,
+    "an old buffer before the end": lambda data: data[:-2] + bytes(range(7, 250, 3)) + END,
+    "a last restart": lambda data: data[:-2] + b"\xff\xd7" + END,
+    "a comment before the end": lambda data: data[:-2] + b"\xff\xfe\0\4hi" + END,
+    "zeros after the end": lambda data: data + bytes(5000),
+    "a trailer": lambda data: data + np.random.default_rng(0).bytes(5000),
+    "a second picture": lambda data: data + data,
+    "half a second picture": lambda data: data + data[:2000],
+    "fill before restarts": lambda data: at_restarts(data, b"\xff\xff"),
+    "zeros before restarts": lambda data: at_restarts(data, b"\0\0"),
+    "stray bytes in the header": lambda data: data.replace(b"\xff\xdb", b"\0\0\xff\xff\xdb", 1),
+    "a thumbnail in a tag": lambda data: data[:2] + b"\xff\xe1\0\6\xff\xd8" + END + data[2:],
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("habit", HABITS)
+def test_no_intact_file_is_refused(drawn, kind, habit):
+    data = encoded(drawn.image, "JPEG", subsampling=0, **KINDS[kind])
+    odd = HABITS[habit](data)
+    assert np.array_equal(means(odd), means(data))
+    assert np.array_equal(open_photo(odd).rows(0, 300), decoded(data, "RGB"))
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_zeros_after_a_flat_picture_that_is_coded_as_zeros(progressive):
+    data = encoded(np.full((256, 256, 3), 128, np.uint8), "JPEG", optimize=True, progressive=progressive)
+    assert np.all(means(data[:-2] + bytes(40) + END) == 128)
+
+
+def test_a_wrong_band_in_a_sequential_scan_is_passed_over(drawn):
+    data = encoded(drawn.image, "JPEG")
+    first = jpegs.scan_start(data)
+    assert np.array_equal(means(data[: first - 3] + bytes(3) + data[first:]), means(data))
+
+
+def test_mutated_files_give_a_picture_or_a_clear_error(random):
+    seeds = [random_jpeg(random, progressive=index % 3 == 0) for index in range(6)]
+    outcomes = {jpegs.read_every_way(jpegs.mutate(seed, random)) for seed in seeds * 40}
+    assert outcomes == {True, False}
+
+
+def test_a_false_size_is_refused_without_the_memory_for_it(drawn):
+    data = bytearray(encoded(drawn.image, "JPEG"))
+    place = data.index(b"\xff\xc0") + 5
+    data[place : place + 4] = (12_000).to_bytes(2) * 2
+    with pytest.raises(ImageError, match="damaged"):
+        segment(data)
+
+
+def test_the_files_of_jpegsuite(data):
+    paths = sorted((data.parent / "cases/jpegsuite").rglob("*.jpg"))
+    if not paths:
+        pytest.skip("there is no cases/jpegsuite beside LESIONFAST_DATA")
+    for path in paths:
+        try:
+            expected = decoded(path.read_bytes(), "RGB")
+        except OSError:
+            with pytest.raises(ImageError, match=f"{path.name}: a JPEG .* cannot be read"):
+                segment(path)
+        else:
+            assert np.array_equal(open_photo(path).rows(0, len(expected)), expected), path
+            assert all(check.agrees for check in check_decoding(path)), path
