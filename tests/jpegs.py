@@ -1,13 +1,14 @@
 """JPEGs of many kinds, intact and damaged."""
 
 import io
+from unittest import mock
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
 from lesionfast import ImageError
-from lesionfast.files.crops import cut_crop
 from lesionfast.core.outline import Outline
+from lesionfast.files.crops import cut_crop
 from lesionfast.files.images import open_photo
 from tests.helpers import encoded, random_field
 
@@ -18,9 +19,17 @@ DAMAGE = ("zeroed", "piece missing", "cut and ended", "tail zeroed", "tail zeroe
 def random_picture(random, shape):
     """From flat to white noise, in colour or grey."""
     strength = random.choice([0, 0.1, 1, 1, 1])
-    planes = [strength * random_field(random, shape) + (1 - strength) * random.random() for _ in "rgb"]
+    planes = [
+        strength * random_field(random, shape) + (1 - strength) * random.random() for _ in "rgb"
+    ]
     picture = Image.fromarray((255 * np.dstack(planes)).astype(np.uint8))
     return picture.convert("L") if random.random() < 0.2 else picture
+
+
+def saved(picture, **options):
+    """Pillow's own buffer is too small for noise with optimised tables."""
+    with mock.patch.object(ImageFile, "MAXBLOCK", 1 << 22):
+        return encoded(picture, "JPEG", **options)
 
 
 def random_jpeg(random, most=90, **options):
@@ -31,7 +40,7 @@ def random_jpeg(random, most=90, **options):
         "optimize": bool(random.integers(2)),
         "restart_marker_blocks": int(random.choice([0, 0, 1, 3, 20])),
     }
-    return encoded(random_picture(random, shape), "JPEG", **chosen | options)
+    return saved(random_picture(random, shape), **chosen | options)
 
 
 def scan_start(data):
@@ -62,7 +71,9 @@ def mutate(data, random):
     changed = bytearray(data)
     header = scan_start(data)
     for _ in range(random.integers(1, 4)):
-        place = random.integers(2, min(header, len(changed)) if random.random() < 0.5 else len(changed))
+        place = random.integers(
+            2, min(header, len(changed)) if random.random() < 0.5 else len(changed)
+        )
         length = random.integers(1, 20)
         act = random.integers(6)
         if act == 0:

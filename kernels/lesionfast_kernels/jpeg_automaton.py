@@ -168,7 +168,9 @@ def build_transitions(pairs: Longs1, transitions: Out[Longs2], skips: Out[Pairs2
             table = _STALL
         if table >= SHARED_TABLES:
             table += TABLES_PER_PAIR * pairs[block]
-        transitions[0, state] = (ended << COUNT_SHIFT) + (block << BLOCK_SHIFT) + coefficient - state
+        transitions[0, state] = (
+            (ended << COUNT_SHIFT) + (block << BLOCK_SHIFT) + coefficient - state
+        )
         transitions[1, state] = table * WINDOWS
 
 

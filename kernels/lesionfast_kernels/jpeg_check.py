@@ -48,7 +48,9 @@ def _skip_ac(stream: Bytes1, position: int, codes: Pairs1) -> int:
 
 
 @inline
-def _skip_mcu(stream: Bytes1, position: int, end: int, kind: int, codes: Pairs2, tables: Longs2) -> int:
+def _skip_mcu(
+    stream: Bytes1, position: int, end: int, kind: int, codes: Pairs2, tables: Longs2
+) -> int:
     for block in range(len(tables)):
         if position > end:
             return _INVALID
@@ -218,7 +220,9 @@ def check_scan(
             # Flat blocks may be coded as zeros. Wiped ones then leave most of their zeros over.
             leftover = filled - position // 8
             is_flat = position - before <= _FLAT_BITS * len(tables)
-            is_long = leftover <= position // 8 and _is_fill(stream, filled - 2 * leftover, filled, 0)
+            is_long = leftover <= position // 8 and _is_fill(
+                stream, filled - 2 * leftover, filled, 0
+            )
             if not (is_flat and is_long):
                 return 0
         elif not _is_plain_padding(stream, position, filled):

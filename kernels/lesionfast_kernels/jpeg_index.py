@@ -79,7 +79,7 @@ def _position(lane: int) -> int:
 def _step(
     lane: int, stream: Bytes1, transitions: Longs1, skips: Pairs1, records: Out[Codes1]
 ) -> int:
-    """Each step overwrites the lane's record, and the one that ends a block moves on to the next."""
+    """Each step overwrites the lane's record, and one that ends a block moves on to the next."""
     records[at(lane >> COUNT_SHIFT)] = lane
     state = lane & (STATES - 1)
     window = peek_bits(stream, _position(lane), WINDOW)
@@ -306,5 +306,5 @@ def read_dc(
     new_dc = dc[base : stop_mcu * size]
     are_in_range = True
     for block in range(new_dc.size):
-        are_in_range &= np.uint16(new_dc[block] + LARGEST_DC) < 2 * LARGEST_DC
+        are_in_range &= bool(np.uint16(new_dc[block] + LARGEST_DC) < 2 * LARGEST_DC)
     return bool(are_in_range)

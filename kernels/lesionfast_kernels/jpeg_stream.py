@@ -10,7 +10,7 @@ from lesionfast_kernels.intrinsics import STRIDE, copy_until_ff
 
 #: The second byte of the first of the eight restart markers, which take turns.
 RESTART = 0xD0
-#: What stands for a restart marker in a stream: twelve ones, which begin no DC code, and four zeros.
+#: A restart marker in a stream: twelve ones, which begin no DC code, and four zeros.
 RESTART_BITS = 0xFFF0
 #: The fields of a cursor: its byte in the file, its byte in the stream, and the restarts before it.
 IN_FILE, IN_STREAM, RESTARTS = range(3)

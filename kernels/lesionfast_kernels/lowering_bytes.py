@@ -52,8 +52,9 @@ def store_big_endian(context: Any, stream: Any, index: Any, word: Any) -> Any:
 def copy_until_ff(context: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(_BYTE, STRIDE)
-        origin = _address(context, builder, source, *arguments[:2], vector, STRIDE)
-        destination = _address(context, builder, target, *arguments[2:], vector, STRIDE)
+        read_from, read_at, write_to, write_at = arguments
+        origin = _address(context, builder, source, read_from, read_at, vector, STRIDE)
+        destination = _address(context, builder, target, write_to, write_at, vector, STRIDE)
         values = builder.load(origin, align=1)
         builder.store(values, destination, align=1)
         matches = builder.icmp_unsigned("==", values, vector([_BYTE(-1)] * STRIDE))

@@ -2,25 +2,33 @@
 
 import io
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
 
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo, bounded_shape
 from lesionfast.files.orientation import orientation_tag
 
+if TYPE_CHECKING:
+    from PIL import Image
+
 OUTLINE_COLOUR = "#00e5ff"  # Far from every skin tone, also for colour-blind eyes.
+#: The picture's longer side over the width of the line.
+_SIDE_PER_STROKE = 400
 
 
-def draw_outlines(photo: Photo, outlines: Iterable[tuple[Outline, str]], size: int) -> Image.Image:
+def draw_outlines(
+    photo: Photo, outlines: Iterable[tuple[Outline, str]], size: int
+) -> "Image.Image":
     """The photo, at most `size` pixels a side, with each outline in its colour."""
-    from PIL import ImageDraw
+    from PIL import Image, ImageDraw
 
     height, width = bounded_shape(photo.shape, size)
     planes, _ = photo.resized((height, width))
     picture = Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
-    pen, stroke = ImageDraw.Draw(picture), max(max(height, width) // 400, 1)
+    pen = ImageDraw.Draw(picture)
+    stroke = max(max(height, width) // _SIDE_PER_STROKE, 1)
     for outline, colour in outlines:
         points = (outline.contour() + 0.5) * np.divide((height, width), photo.shape)
         points = np.minimum(points, (height - 1, width - 1))[:, ::-1]
@@ -32,5 +40,6 @@ def draw_outlines(photo: Photo, outlines: Iterable[tuple[Outline, str]], size: i
 def encode_overlay(photo: Photo, outline: Outline, size: int = 1024) -> bytes:
     """A JPEG with no tag of the photograph's but its orientation."""
     picture = draw_outlines(photo, [(outline, OUTLINE_COLOUR)], size)
-    picture.save(file := io.BytesIO(), "JPEG", quality=88, exif=orientation_tag(photo.orientation))
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=88, exif=orientation_tag(photo.orientation))
     return file.getvalue()

@@ -51,7 +51,7 @@ def photo_of(picture: Picture) -> Photo:
         image = image.convert("RGBA")
         valid = np.asarray(image.getchannel("A"))
     rows = rows_of(image)
-    photo = Photo((image.height, image.width), lambda most: rows, None, picture.orientation)
+    photo = Photo((image.height, image.width), lambda *_: rows, None, picture.orientation)
     return photo.restricted(valid)
 
 

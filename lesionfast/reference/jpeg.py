@@ -45,7 +45,9 @@ def read_coefficients(data: bytes) -> tuple[tuple[int, int], list[Component]]:
 
     shape = int.from_bytes(frame[1:3]), int.from_bytes(frame[3:5])
     samplings = [(each & 15, each >> 4) for each in frame[7::3]] if frame[5] > 1 else [(1, 1)]
-    rows, columns = (math.ceil(side / (8 * most)) for side, most in zip(shape, samplings[0], strict=True))
+    rows, columns = (
+        math.ceil(side / (8 * most)) for side, most in zip(shape, samplings[0], strict=True)
+    )
     blocks = [np.zeros((rows * down, columns * across, 64), np.int64) for down, across in samplings]
     stretches = _stretches(data[offset:])
     for mcu, (row, column) in enumerate(np.ndindex(rows, columns)):
@@ -69,7 +71,9 @@ def read_coefficients(data: bytes) -> tuple[tuple[int, int], list[Component]]:
     ]
 
 
-def reduced(shape: tuple[int, int], components: list[Component], reduction: int) -> NDArray[np.uint8]:
+def reduced(
+    shape: tuple[int, int], components: list[Component], reduction: int
+) -> NDArray[np.uint8]:
     """The picture as RGB, at an eighth or a quarter of its size, from that many low frequencies."""
     side = 8 // reduction
     # A.3.3: each frequency's cosine, averaged over the samples that one reduced pixel covers.

@@ -125,7 +125,7 @@ def picture(source: str, side: int | None) -> bytes:
     """A JPEG in stored order with no tags, so that the page turns it together with the outline."""
     photo = open_photo(source)
     shape: Shape = bounded_shape(photo.shape, side)
-    photo = photo if shape == photo.shape else Photo.from_array(photo.resized(shape, finer=1)[0], 0)
+    photo = photo if shape == photo.shape else Photo.from_array(photo.resized(shape)[0], 0)
     Image.fromarray(photo.rows(0, shape[0])).save(
         file := io.BytesIO(), "JPEG", quality=92, subsampling=0
     )

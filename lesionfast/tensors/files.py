@@ -1,11 +1,12 @@
 """A stage before the batch loop's workers, which decodes JPEGs and runs the network on a GPU.
 
-The workers then only draw and write. Whatever this stage leaves undone they do on the CPU, so a
-damaged file fails there, alone and with the usual message.
+The workers then check each file for damage, which nvJPEG does not notice, and draw and write.
+Whatever this stage leaves undone they do on the CPU.
 """
 
 import contextlib
 import logging
+import math
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +19,8 @@ from lesionfast.batch.work import Job
 from lesionfast.core.errors import ParameterError
 from lesionfast.core.extras import require
 from lesionfast.files import storage
-from lesionfast.files.images import identify
+from lesionfast.files.jpeg import markers
+from lesionfast.files.jpeg.photo import JpegReader
 from lesionfast.methods.auto.detection import CoarseDetection
 from lesionfast.methods.base import Method
 from lesionfast.tensors.detection import as_auto, coarse_detections
@@ -107,14 +109,17 @@ def _jpeg(source: str) -> tuple[Tensor | None, int]:
     """
     with contextlib.suppress(Exception):
         data = storage.read(source) if source.lower().endswith((".jpg", ".jpeg")) else b""
-        image: Any = identify(data)
-        is_plain = image.info.get("adobe_transform", 1) == 1 and not image.info.get("progressive")
+        reader = JpegReader(data, source)
+        frame = reader.frame
+        is_colour = len(frame.components) == 3 and reader.header.is_ycbcr(frame)
+        is_sequential = frame.process in (markers.BASELINE_FRAME, markers.EXTENDED_FRAME)
         if (
-            is_plain
-            and [each[0] for each in image.layer] == [1, 2, 3]
-            and data.endswith(b"\xff\xd9")
+            is_colour
+            and is_sequential
+            and data.startswith(markers.START)
+            and data.endswith(markers.END)
         ):
-            return torch.frombuffer(data, dtype=torch.uint8), image.width * image.height
+            return torch.frombuffer(data, dtype=torch.uint8), math.prod(frame.shape)
     return None, 0
 
 

@@ -74,7 +74,7 @@ def test_long_scans_give_the_pixels_of_libjpeg(random, subsampling):
         "restart_marker_blocks": int(random.choice([0, 0, 1, 50])),
     }
     picture.paste("black", (0, 0, 700, int(random.choice([0, 200]))))
-    data = encoded(picture, "JPEG", subsampling=subsampling, **options)
+    data = jpegs.saved(picture, subsampling=subsampling, **options)
     assert is_indexed(data)
     assert np.array_equal(means(data), at_an_eighth(data))
 
@@ -107,14 +107,16 @@ def test_any_part_has_the_pixels_of_the_whole(random, progressive):
 
 @pytest.mark.parametrize("reduction", [2, 4, 8])
 def test_a_reduced_part_lies_where_it_should(random, reduction):
-    rows, columns = np.mgrid[:256, :256]
+    rows, columns = 2 * np.mgrid[:128, :128]  # With this slope, the mean of any block is whole.
     ramps = np.dstack([rows, columns, rows // 2 + columns // 2]).astype(np.uint8)
-    top, left = random.integers(0, 150, 2).tolist()
-    box = top, left, top + 96, left + 96
-    shape = (96 // reduction,) * 2
-    ours, _ = open_photo(encoded(ramps, "JPEG", quality=95, subsampling=0)).cropped(box).resized(shape)
-    exact, _ = open_photo(ramps).cropped(box).resized(shape)
-    assert np.abs((ours - exact.astype(int)).mean(axis=(1, 2))).max() < 0.5
+    top, left = random.integers(0, 64, 2).tolist()
+    box = top, left, top + 64, left + 64
+    shape = (64 // reduction,) * 2
+    ours, _ = (
+        open_photo(encoded(ramps, "JPEG", quality=95, subsampling=0)).cropped(box).resized(shape)
+    )
+    centre = ours[:2].mean(axis=(1, 2)) / 2
+    assert np.abs(centre - (top + 31.5, left + 31.5)).max() < 0.5  # In pixels.
 
 
 def test_a_crop_loses_nothing(random):
@@ -210,7 +212,9 @@ def test_no_intact_file_is_refused(drawn, kind, habit):
 
 @pytest.mark.parametrize("progressive", [False, True])
 def test_zeros_after_a_flat_picture_that_is_coded_as_zeros(progressive):
-    data = encoded(np.full((256, 256, 3), 128, np.uint8), "JPEG", optimize=True, progressive=progressive)
+    data = encoded(
+        np.full((256, 256, 3), 128, np.uint8), "JPEG", optimize=True, progressive=progressive
+    )
     assert np.all(means(data[:-2] + bytes(40) + END) == 128)
 
 

@@ -26,7 +26,7 @@ def test_windows_of_reduced_images_are_exact_means(random):
     small = random.integers(0, 256, (50, 60, 3), np.uint8)
     rgb = small.repeat(cell, axis=0).repeat(cell, axis=1)
     photo = replace(
-        Photo.from_array(rgb), source=lambda most: Rows(lambda a, b: small[a:b], cell=cell)
+        Photo.from_array(rgb), source=lambda *_: Rows(lambda a, b: small[a:b], cell=cell)
     )
     top, left, bottom, right = (
         int(each)

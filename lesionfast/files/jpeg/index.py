@@ -112,7 +112,17 @@ def build_index(header: Header, frame: Frame, scan: Scan, offset: int) -> BlockI
         stop = min(done + blocks // size, count)
         origin = 8 * (int(cursor[IN_STREAM]) - filled)
         if stop == done or not jpeg_index.read_dc(
-            stream, records, done, stop, interval, origin, layout.components, tables.differences, tables.codes, ends, dc
+            stream,
+            records,
+            done,
+            stop,
+            interval,
+            origin,
+            layout.components,
+            tables.differences,
+            tables.codes,
+            ends,
+            dc,
         ):
             return None
         done = stop

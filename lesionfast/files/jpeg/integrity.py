@@ -1,4 +1,4 @@
-"""Whether a JPEG is whole. Decoders fill in what is missing without a word, so we look ourselves."""
+"""Whether a JPEG is whole. Decoders fill in what is missing in silence, so we look ourselves."""
 
 import math
 
@@ -95,7 +95,9 @@ class _Progress:
         """How many MCUs a scan has, and which of its components each block of one belongs to."""
         frame = self._frame
         components = [frame.components[place] for place in scan.components]
-        if len(components) == 1:  # Each block is then an MCU, and none is added to fill one (A.2.2).
+        if (
+            len(components) == 1
+        ):  # Each block is then an MCU, and none is added to fill one (A.2.2).
             rows = math.ceil(frame.shape[0] * components[0].down / frame.mcu_shape[0])
             columns = math.ceil(frame.shape[1] * components[0].across / frame.mcu_shape[1])
             return rows * columns, [0]

@@ -80,7 +80,9 @@ class JpegReader:
         top, left, bottom, right = window
         wider = top - _CONTEXT, left - _CONTEXT, bottom + _CONTEXT, right + _CONTEXT
         whole = (0, 0, *self.frame.shape)
-        part = None if self.frame.pixels_of(self.frame.mcus_over(wider)) == whole else self.crop(wider)
+        part = (
+            None if self.frame.pixels_of(self.frame.mcus_over(wider)) == whole else self.crop(wider)
+        )
         with explained(self._name):
             if part is None:
                 return _decode(self._whole_picture(), reduction), whole

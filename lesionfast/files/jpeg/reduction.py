@@ -39,7 +39,16 @@ def reduce(index: BlockIndex, mcus: Box, reduction: int) -> NDArray[np.uint8]:
             dc_codes, ac_codes = index.automaton.codes[2 * pair : 2 * pair + 2]
             interval = index.interval * size
             jpeg_pixels.quadrant_means(
-                stream, offset, index.ends, index.dc, grid, interval, dc_codes, ac_codes, quantisers, plane
+                stream,
+                offset,
+                index.ends,
+                index.dc,
+                grid,
+                interval,
+                dc_codes,
+                ac_codes,
+                quantisers,
+                plane,
             )
         planes.append(plane)
 
