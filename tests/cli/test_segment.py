@@ -27,7 +27,7 @@ def test_bad_files_are_named_and_the_rest_go_on(run, photos, tmp_path):
     (photos / "text.png").write_text("no image")
     done = run("segment", photos, "-o", tmp_path / "out")
     assert done.exit_code == 1
-    assert "half.jpg: image file is truncated" in done.stderr
+    assert "half.jpg: the JPEG is damaged: it is truncated" in done.stderr
     assert "text.png: not a JPEG" in done.stderr
     statuses = [row["status"] for row in manifest(tmp_path / "out").values()]
     assert statuses == ["ok"] * 3 + ["failed"] * 2
