@@ -10,34 +10,36 @@ import functools
 import hashlib
 import logging
 import os
-import pickle
 import sys
 from pathlib import Path
-from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, serialize
-from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
-from numba.misc.appdirs import AppDirs
+
+from lesionfast_kernels import numba_internals
 
 _PACKAGE = Path(__file__).parent
-_DIGEST_SIZE = 32
+_DIGEST_SIZE = 32  # Each file begins with the SHA-256 of its rest.
 
 
 def folders() -> list[Path]:
     """All are searched, and the first that is writable takes what is new."""
-    home = AppDirs("lesionfast", appauthor=False).user_cache_dir
-    places = numba.config.CACHE_DIR, _PACKAGE / "__pycache__", Path(home).is_absolute() and home
-    return [Path(place, f"lesionfast-{_fingerprint()}") for place in places if place]
+    places = [_PACKAGE / "__pycache__"]
+    if numba.config.CACHE_DIR:
+        places.insert(0, Path(numba.config.CACHE_DIR))
+    users_folder = numba_internals.user_cache_folder("lesionfast")
+    if users_folder.is_absolute():  # It is not for a user without a home.
+        places.append(users_folder)
+    return [place / f"lesionfast-{_fingerprint()}" for place in places]
 
 
 def find(name: str) -> bytes | None:
+    """A kernel's stored code, from the first folder that has it undamaged."""
     for folder in folders():
         with contextlib.suppress(OSError):
             stored = (folder / name).read_bytes()
-            if hashlib.sha256(data := stored[_DIGEST_SIZE:]).digest() == stored[:_DIGEST_SIZE]:
+            digest, data = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
+            if hashlib.sha256(data).digest() == digest:
                 return data
     return None
 
@@ -66,10 +68,8 @@ def _fingerprint() -> str:
         int(numba.config.OPT),
         os.environ.get("NUMBA_LOOP_VECTORIZE"),
     )
-    processor = cpu_target.target_context.codegen().magic_tuple()
-    return hashlib.sha256(
-        b"".join([*sources, repr((versions, options, processor)).encode()])
-    ).hexdigest()[:16]
+    settings = repr((versions, options, numba_internals.target_processor())).encode()
+    return hashlib.sha256(b"".join([*sources, settings])).hexdigest()[:16]
 
 
 @functools.cache
@@ -79,18 +79,17 @@ def _announce() -> None:
     )
 
 
-class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """What a dispatcher asks before and after it compiles."""
+class KernelStore:
+    """One kernel's file."""
 
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        if (data := find(self._name)) is None:
+    def load(self) -> bytes | None:
+        data = find(self._name)
+        if data is None:
             _announce()
-            return None
-        rtsys.initialize(context)  # Numba would set up its whole compiler, which takes longer.
-        return compiler.CompileResult._rebuild(context, *pickle.loads(data))
+        return data
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        _keep(self._name, serialize.dumps(compiled._reduce()))
+    def save(self, data: bytes) -> None:
+        _keep(self._name, data)

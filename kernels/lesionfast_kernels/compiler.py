@@ -6,6 +6,7 @@ import importlib
 import typing
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
@@ -22,7 +23,6 @@ OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
-    "no_cfunc_wrapper": True,
 }
 
 #: Every kernel of the modules imported so far.
@@ -36,15 +36,18 @@ class _Deferred:
     """Stands in, within kernels, for something of Numba's that is made when they compile."""
 
     def __init__(self, make: Callable[[], Any]) -> None:
-        self._make = functools.cache(make)
+        self.make = functools.cache(make)
 
-    @property
-    def _numba_type_(self) -> Any:
-        from numba.core.registry import cpu_target
 
-        made = self._make()
-        cpu_target.typing_context.refresh()
-        return cpu_target.typing_context.resolve_value_type(made)
+@functools.cache
+def load_numba() -> ModuleType:
+    """Import Numba, teach it to look behind the stand-ins, and return `numba_internals`."""
+    from numba.extending import typeof_impl
+
+    from lesionfast_kernels import numba_internals
+
+    typeof_impl.register(_Deferred, lambda value, _: numba_internals.type_of(value.make()))
+    return numba_internals
 
 
 class Kernel(_Deferred, Generic[_Parameters, _Result]):
@@ -53,7 +56,8 @@ class Kernel(_Deferred, Generic[_Parameters, _Result]):
     def __init__(self, function: Callable[_Parameters, _Result], element: str = "") -> None:
         super().__init__(lambda: self.compiled)
         functools.update_wrapper(self, function)
-        self.function, self.element = function, element
+        self.function = function
+        self.element = element
         module = function.__module__.rpartition(".")[2]
         self.name = f"{module}_{function.__name__}_{element}".rstrip("_")
         KERNELS.append(self)
@@ -69,22 +73,19 @@ class Kernel(_Deferred, Generic[_Parameters, _Result]):
     @functools.cached_property
     def compiled(self) -> Callable[_Parameters, _Result]:
         """The machine code, frozen, loaded from the cache or compiled now."""
-        if module := frozen.load():
+        module = frozen.load()
+        if module is not None:
             return cast(Callable[_Parameters, _Result], getattr(module, self.name))
         import numba
-        from numba.core.compiler_lock import global_compiler_lock
 
-        from lesionfast_kernels.cache import KernelCache
+        from lesionfast_kernels.cache import KernelStore
 
         if numba.config.DISABLE_JIT:
             raise OSError(
                 errno.ENOEXEC, "lesionfast's kernels cannot run with NUMBA_DISABLE_JIT set"
             )
-        with global_compiler_lock:  # Threads that arrive together compile once, and load the rest.
-            dispatcher = numba.njit(**OPTIONS)(self.function)
-            dispatcher._cache = KernelCache(self.name)
-            dispatcher.compile(self.signature)
-            dispatcher.disable_compile()
+        store = KernelStore(self.name)
+        dispatcher = load_numba().compile_kernel(self.function, self.signature, OPTIONS, store)
         return cast(Callable[_Parameters, _Result], dispatcher)
 
     @property
@@ -96,6 +97,7 @@ class Kernel(_Deferred, Generic[_Parameters, _Result]):
 
 
 def all_kernels() -> list[Kernel[..., Any]]:
+    """Import every module that declares a kernel, and list them all."""
     for source in sorted(Path(__file__).parent.glob("*.py")):
         if "\n@kernel" in source.read_text("utf-8"):
             importlib.import_module(f"{__package__}.{source.stem}")
@@ -119,8 +121,7 @@ def inline(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _R
 
     It counts no references, so it may slice arrays for free, but must not allocate or return one.
     """
-    options = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    deferred = _Deferred(lambda: importlib.import_module("numba").njit(**options)(function))
+    deferred = _Deferred(lambda: load_numba().inlined(function, OPTIONS))
     return cast(Callable[_Parameters, _Result], deferred)
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-MODULE, DESCRIPTION = "_frozen", "_frozen.json"
+MODULE = "_frozen"
+DESCRIPTION = "_frozen.json"
 
 #: The x86 extensions that a build may use, by LLVM's name, with the name under which NumPy finds
 #: each on the device. The few that older NumPy does not look for came with the one named.
@@ -44,9 +45,12 @@ def build() -> Build | None:
 
 @functools.cache
 def load() -> ModuleType | None:
-    if not (needs := build()):
+    """The module of compiled kernels, or None in an ordinary install."""
+    needs = build()
+    if needs is None:
         return None
-    if missing := [name for name in needs.extensions if name not in extensions_here()]:
+    missing = [name for name in needs.extensions if name not in extensions_here()]
+    if missing:
         raise OSError(
             errno.ENOEXEC,
             f"this lesionfast was built for {needs.processor}, and this processor lacks "

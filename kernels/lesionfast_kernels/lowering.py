@@ -4,12 +4,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import models, register_model
 
 from lesionfast_kernels.intrinsics import LANES
+from lesionfast_kernels.numba_internals import cgutils
 
-_SHORT, _INT = ir.IntType(16), ir.IntType(32)
+_SHORT = ir.IntType(16)
+_INT = ir.IntType(32)
 _SUMS = ir.VectorType(_INT, LANES)
 
 
@@ -79,7 +80,8 @@ def finish(
     context: Any, sums: Any, scales: Any, values: Any, source: Any, target: Any, limits: Any
 ) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        floats, shorts = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_SHORT, LANES)
+        floats = ir.VectorType(ir.FloatType(), LANES)
+        shorts = ir.VectorType(_SHORT, LANES)
         addend, output = (
             pointer(context, builder, values, arguments[2], at, shorts) for at in arguments[3:5]
         )

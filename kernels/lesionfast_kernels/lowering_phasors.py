@@ -6,11 +6,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from lesionfast_kernels.intrinsics import LANES
 from lesionfast_kernels.lowering import VectorValue, pointer, splat
+from lesionfast_kernels.numba_internals import cgutils
 
 _PART = ir.VectorType(ir.FloatType(), LANES)
 _phasors = VectorValue("phasors", ir.ArrayType(_PART, 2))
@@ -95,7 +95,8 @@ def transpose(
     context: Any, source: Any, starts: Any, shift: Any, target: Any, index: Any, stride: Any
 ) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        whole, rows = arguments[2].type, []
+        whole = arguments[2].type
+        rows = []
         for row in map(whole, range(LANES)):
             start = builder.load(pointer(context, builder, starts, arguments[1], row, whole))
             place = pointer(
