@@ -10,7 +10,8 @@ from lesionfast_kernels.arrays import Bools1, Bytes1, Bytes2, Codes1, Doubles1, 
 from lesionfast_kernels.compiler import at, inline, kernel
 from lesionfast_kernels.intrinsics import choose, four_bytes
 
-_BATCH = 256
+_BATCH = 256  # Cracks at a time, whose neighbourhoods stay in the first-level cache.
+_SOBEL_GAIN = 8  # Its response to a slope of one level a pixel.
 _Triple = tuple[np.float32, np.float32, np.float32]
 
 
@@ -18,9 +19,14 @@ _Triple = tuple[np.float32, np.float32, np.float32]
 def _trace(
     levels: Bytes1, width: int, threshold: int, start: int, inner: Out[Codes1], outer: Out[Codes1]
 ) -> int:
-    pixel, ahead, aside, count = start, 1, -width, 0
+    # The walk heads along `ahead`, with the outside at `aside`. It begins on a top side.
+    pixel = start
+    ahead = 1
+    aside = -width
+    count = 0
     while True:
-        inner[at(count)], outer[at(count)] = pixel, pixel + aside
+        inner[at(count)] = pixel
+        outer[at(count)] = pixel + aside
         count += 1
         turns_out = levels[at(pixel + ahead + aside)] <= threshold
         goes_on = levels[at(pixel + ahead)] <= threshold
@@ -29,7 +35,7 @@ def _trace(
             choose(turns_out, aside, choose(goes_on, ahead, -aside)),
             choose(turns_out, -ahead, choose(goes_on, aside, ahead)),
         )
-        if (pixel - start) | (ahead - 1) == 0:
+        if (pixel - start) | (ahead - 1) == 0:  # Both as at the start, in one branch.
             return count
 
 
@@ -47,6 +53,7 @@ def trace(
 
 @inline
 def _levels_in(word: int) -> _Triple:
+    """The first three bytes of a word."""
     return (
         np.float32(np.int32(word & 255)),
         np.float32(np.int32(word >> 8 & 255)),
@@ -56,6 +63,7 @@ def _levels_in(word: int) -> _Triple:
 
 @inline
 def _matches_in(word: int, mark: int) -> _Triple:
+    """1 for each of those bytes that equals the mark, else 0."""
     return (
         np.float32(np.uint8(word) == np.uint8(mark)),
         np.float32(np.uint8(word >> 8) == np.uint8(mark)),
@@ -65,7 +73,8 @@ def _matches_in(word: int, mark: int) -> _Triple:
 
 @inline
 def _sobel(above: _Triple, level: _Triple, below: _Triple) -> tuple[np.float32, np.float32]:
-    falling, rising = below[2] - above[0], below[0] - above[2]
+    falling = below[2] - above[0]
+    rising = below[0] - above[2]
     down, right = below[1] - above[1], level[2] - level[0]
     return falling + rising + down + down, falling - rising + right + right
 
@@ -77,7 +86,8 @@ def border_gradient(padded: Bytes2, marks: Bytes1, outside: int, cracks: Codes1)
     `cracks` lists each border pixel once per crack. Its neighbours outside the region are those
     whose mark equals `outside`.
     """
-    levels, width = padded.ravel(), padded.shape[1]
+    levels = padded.ravel()
+    width = padded.shape[1]
     words = np.empty((6, _BATCH), np.uint32)
     total = pixels = 0.0
     for first in range(0, cracks.size, _BATCH):
@@ -104,8 +114,9 @@ def border_gradient(padded: Bytes2, marks: Bytes1, outside: int, cracks: Codes1)
             across = abs(down * normal_down + right * normal_right) / max(length, np.float32(1))
             batch_total += share * across
             batch_pixels += share
-        total, pixels = total + float(batch_total), pixels + float(batch_pixels)
-    return total / pixels / 8
+        total = total + float(batch_total)
+        pixels = pixels + float(batch_pixels)
+    return total / pixels / _SOBEL_GAIN
 
 
 @kernel
@@ -122,24 +133,32 @@ def measure_regions(
     Thresholds count from `lowest`, and a negative start is skipped. Only `scored` pixels count
     towards the gradient; all do if it is empty.
     """
-    levels, width = padded.ravel(), padded.shape[1]
+    levels = padded.ravel()
+    width = padded.shape[1]
     marks = np.zeros(levels.size, np.uint8)
-    inner, outer = np.empty(2 * levels.size, np.uint32), np.empty(2 * levels.size, np.uint32)
+    inner = np.empty(2 * levels.size, np.uint32)
+    outer = np.empty(2 * levels.size, np.uint32)
     for index in range(starts.size):
         if starts[index] < 0:
             continue
-        count, area = _trace(levels, width, lowest + index, starts[index], inner, outer), 0
+        count = _trace(levels, width, lowest + index, starts[index], inner, outer)
+        area = 0
         before = at(count - 1)
         for crack in range(count):  # Marks tell the outside from a hole just behind the border.
-            inside, outside = np.int64(inner[crack]), np.int64(outer[crack])
-            to_corner = (outer[before] - inside) * (inner[before] == inside)
+            inside = np.int64(inner[crack])
+            outside = np.int64(outer[crack])
+            to_corner = choose(inner[before] == inside, outer[before] - inside, 0)
             marks[at(outside)] = marks[at(outside + to_corner)] = index + 1
             before = at(crack)
         for crack in range(count):  # Each run adds its end and subtracts its beginning.
-            inside, outside = np.int64(inner[crack]), np.int64(outer[crack])
-            area += outside * (outside == inside + 1) - inside * (inside == outside + 1)
+            inside = np.int64(inner[crack])
+            outside = np.int64(outer[crack])
+            end = outside if outside == inside + 1 else 0
+            beginning = inside if inside == outside + 1 else 0
+            area += int(end - beginning)
         if scored.size:
-            traced, count = count, 0
+            traced = count
+            count = 0
             for crack in range(traced):
                 inner[at(count)] = inner[crack]
                 count += scored[inner[crack]]

@@ -5,11 +5,12 @@ import numpy as np
 from lesionfast_kernels.arrays import Doubles1, Doubles2, Out
 from lesionfast_kernels.compiler import inline, kernel
 
-_CHUNK = 512
+_CHUNK = 512  # Points at a time, whose shares stay in the first-level cache.
 
 
 @inline
 def _raise(values: Out[Doubles1], power: float) -> None:
+    """The usual fuzziness of 2 needs only the powers 1 and 2, which vectorise."""
     if power == 2:
         for index in range(values.size):
             values[index] *= values[index]
@@ -29,16 +30,22 @@ def update(
 ) -> float:
     """Memberships for the centres, and the centres that those give. Returns the largest change."""
     clusters, dimensions = centres.shape
-    shares, nearest, total = np.empty((clusters, _CHUNK)), np.empty(_CHUNK), np.empty(_CHUNK)
-    sums, masses, change = np.zeros((clusters, dimensions)), np.zeros(clusters), 0.0
+    shares = np.empty((clusters, _CHUNK))
+    nearest = np.empty(_CHUNK)
+    total = np.empty(_CHUNK)
+    sums = np.zeros((clusters, dimensions))
+    masses = np.zeros(clusters)
+    change = 0.0
     for first in range(0, weights.size, _CHUNK):
         weight = weights[first : first + _CHUNK]
-        nearest[:], total[:] = np.inf, 0
-        for cluster in range(clusters):
+        nearest[:] = np.inf
+        total[:] = 0
+        for cluster in range(clusters):  # Squared distances.
             squares = shares[cluster, : weight.size]
             squares[:] = 0
             for axis in range(dimensions):
-                values, centre = points[axis, first:], centres[cluster, axis]
+                values = points[axis, first:]
+                centre = centres[cluster, axis]
                 for index in range(weight.size):
                     squares[index] += (values[index] - centre) ** 2
             for index in range(weight.size):
@@ -51,8 +58,9 @@ def update(
             _raise(share, 1 / (fuzziness - 1))
             for index in range(weight.size):
                 total[index] += share[index]
-        for cluster in range(clusters):
-            share, membership = shares[cluster, : weight.size], memberships[cluster, first:]
+        for cluster in range(clusters):  # Memberships, and the sums for the new centres.
+            share = shares[cluster, : weight.size]
+            membership = memberships[cluster, first:]
             for index in range(weight.size):
                 share[index] /= total[index]
                 change = max(change, abs(share[index] - membership[index]))
@@ -64,12 +72,14 @@ def update(
                 mass += share[index]
             masses[cluster] += mass
             for axis in range(dimensions):
-                values, moment = points[axis, first:], 0.0
+                values = points[axis, first:]
+                moment = 0.0
                 for index in range(weight.size):
                     moment += share[index] * values[index]
                 sums[cluster, axis] += moment
     for cluster in range(clusters):
         for axis in range(dimensions):
-            mass, stay = masses[cluster], centres[cluster, axis]
+            mass = masses[cluster]
+            stay = centres[cluster, axis]
             moved[cluster, axis] = sums[cluster, axis] / mass if mass > 0 else stay
     return change

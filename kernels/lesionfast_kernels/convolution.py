@@ -19,30 +19,29 @@ TILE = 8
 def load_input(planes: Floats3, one: int, most: int, maps: Out[Shorts1]) -> None:
     """Round three planes into a bordered map of four channels."""
     height, width = planes.shape[1:]
-    words, scale, limit = (
-        maps[: 4 * (height + 2) * (width + 2)].view(np.int64),
-        np.float32(one),
-        np.float32(most),
-    )
+    words = maps[: 4 * (height + 2) * (width + 2)].view(np.int64)
+    scale = np.float32(one)
+    limit = np.float32(most)
     for row in range(height):
         line = words[(row + 1) * (width + 2) + 1 :]
         for column in range(width):
             word = 0
             for channel in range(3):
                 value = min(max(planes[channel, row, column] * scale, -limit), limit)
-                word |= (int(np.int32(np.rint(value))) & 0xFFFF) << 16 * channel
+                bits = int(np.int32(np.rint(value))) & 0xFFFF
+                word |= bits << 16 * channel
             line[column] = word
 
 
 @kernel
 def unshuffle(cells: Shorts1, one: int, logits: Out[Floats2]) -> None:
     """Spread the first four channels of a bordered map over 2x2 pixels each."""
-    height, width, scale = logits.shape[0] // 2, logits.shape[1] // 2, np.float32(1 / one)
+    height = logits.shape[0] // 2
+    width = logits.shape[1] // 2
+    scale = np.float32(1 / one)
     for row in range(2 * height):
-        source, line = (
-            cells[((row // 2 + 1) * (width + 2) + 1) * LANES + row % 2 * 2 :],
-            logits[row],
-        )
+        source = cells[((row // 2 + 1) * (width + 2) + 1) * LANES + row % 2 * 2 :]
+        line = logits[row]
         for column in range(width):
             line[2 * column] = source[column * LANES] * scale
             line[2 * column + 1] = source[column * LANES + 1] * scale
@@ -65,10 +64,14 @@ def run_layers(
     pixel = weight = channel = 0
     for layer in range(len(layers)):
         count, channels, rows, row_values, row_stride, least, most = layers[layer]
-        sources, addends, targets = pixels[0, pixel:], pixels[1, pixel:], pixels[2, pixel:]
+        sources = pixels[0, pixel:]
+        addends = pixels[1, pixel:]
+        targets = pixels[2, pixel:]
         for group in range(0, channels, LANES):
-            bias, scale = load(biases, channel + group), load(scales, channel + group)
+            bias = load(biases, channel + group)
+            scale = load(scales, channel + group)
             for tile in range(0, count, TILE):
+                # A variable per pixel of the tile, since an array would not stay in registers.
                 a = b = c = d = e = f = g = h = bias
                 at_a, at_b = sources[at(tile)], sources[at(tile + 1)]
                 at_c, at_d = sources[at(tile + 2)], sources[at(tile + 3)]
@@ -78,7 +81,8 @@ def run_layers(
                 for row in range(rows):
                     for pair in range(row_values // 2):
                         offset = row * row_stride + 2 * pair
-                        pairs, next_weight = load(weights, next_weight), next_weight + LANES
+                        pairs = load(weights, next_weight)
+                        next_weight += LANES
                         a = add_products(a, pairs, maps, at_a + offset)
                         b = add_products(b, pairs, maps, at_b + offset)
                         c = add_products(c, pairs, maps, at_c + offset)
@@ -88,7 +92,9 @@ def run_layers(
                         g = add_products(g, pairs, maps, at_g + offset)
                         h = add_products(h, pairs, maps, at_h + offset)
                 for index, sums in enumerate((a, b, c, d, e, f, g, h)):
-                    addend, target = addends[at(tile + index)], targets[at(tile + index)]
+                    addend = addends[at(tile + index)]
+                    target = targets[at(tile + index)]
                     finish(sums, scale, maps, addend + group, target + group, (least, most))
             weight += rows * row_values // 2 * LANES
-        pixel, channel = pixel + count, channel + channels
+        pixel = pixel + count
+        channel = channel + channels

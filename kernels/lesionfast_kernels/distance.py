@@ -13,17 +13,21 @@ def distance_to(mask: Bools2, reach: int, distances: Out[Floats2]) -> None:
     It tries every column within reach, which vectorises and beats the linear-time algorithms for
     the short reaches that outlines need.
     """
-    (height, width), far, one = mask.shape, np.float32(reach), np.float32(1)
+    height, width = mask.shape
+    far = np.float32(reach)
+    one = np.float32(1)
     steps = np.empty(width, np.float32)
     steps[:] = far
-    for row in range(height):
+    for row in range(height):  # The distance up each column.
         for column in range(width):
             steps[column] = np.float32(0) if mask[row, column] else steps[column] + one
             distances[row, column] = steps[column]
     squares = np.empty(width + 2 * reach, np.float32)
-    steps[:], squares[:] = far, far * far
-    for row in range(height - 1, -1, -1):
-        line, middle = distances[row], squares[reach:]
+    steps[:] = far
+    squares[:] = far * far
+    for row in range(height - 1, -1, -1):  # The distance down it too, and then across.
+        line = distances[row]
+        middle = squares[reach:]
         for column in range(width):
             steps[column] = min(steps[column] + one, line[column], far)
             line[column] = middle[column] = steps[column] * steps[column]

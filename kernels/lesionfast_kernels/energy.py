@@ -1,4 +1,8 @@
-"""The snake's energy by Green's theorem: line integrals over images summed along their rows."""
+"""The snake's energy by Green's theorem: line integrals over images summed along their rows.
+
+A curve is held as its samples: rows of y, of x, and of the steps dy and dx to the next sample. The
+gradient comes from a pressure per sample, which is the energy's change per area gained there.
+"""
 
 import numpy as np
 
@@ -6,7 +10,18 @@ from lesionfast_kernels.arrays import Doubles1, Doubles2, Doubles3, Floats2, Out
 from lesionfast_kernels.compiler import at, inline, kernel
 from lesionfast_kernels.spline import sample_axis
 
+#: The curve enlarged by this factor about its centroid bounds a shell of the core's own area.
 SHELL = 2**0.5
+
+# The rows of a sampled curve.
+_Y, _X, _DY, _DX = range(4)
+# The rows that `_interpolate` fills. Those from `_SCRATCH` on are free again when it returns.
+_VALUES, _INTEGRALS, _SCRATCH = range(3)
+_INTERPOLATION_ROWS = _SCRATCH + 3
+# The shell's rows follow the core's results, and so reuse its scratch, which keeps all in cache.
+_CORE_ROW, _SHELL_ROW = 0, _SCRATCH
+_WORK_ROWS = _SHELL_ROW + _INTERPOLATION_ROWS
+
 _Point = tuple[float, float]
 
 
@@ -16,8 +31,10 @@ def integrate_rows(image: Floats2, table: Out[Doubles2]) -> None:
     height, width = image.shape
     table[0, :] = table[height + 1, :] = table[height + 2, :] = 0
     for row in range(height):
-        line, sums, total = image[row], table[row + 1, 2:], 0.0
+        line = image[row]
+        sums = table[row + 1, 2:]
         table[row + 1, 0] = table[row + 1, 1] = 0
+        total = 0.0
         for column in range(width):
             total += line[column]
             sums[column] = total
@@ -25,40 +42,143 @@ def integrate_rows(image: Floats2, table: Out[Doubles2]) -> None:
 
 
 @inline
-def _look_up(
-    table: Doubles2, curve: Doubles2, centre: _Point, scale: float, work: Out[Doubles2]
+def _interpolate(
+    table: Doubles2, curve: Doubles2, centre: _Point, scale: float, output: Out[Doubles2]
 ) -> None:
-    """Set ``work[0]`` to the bilinear image along a scaled curve, and ``work[1]`` to its exact
-    integral from the far left. The gathering has a loop of its own, so that the others vectorise.
+    """The bilinear image along a scaled curve, and its exact integral from the far left.
+
+    The gathering has a loop of its own, so that the other two vectorise. Each loop's results take
+    the place of the previous one's.
     """
-    (height, width), ys, xs = table.shape, curve[0], curve[1]
-    values, integrals, lefts, belows, rights = work[0], work[1], work[2], work[3], work[4]
-    for index in range(ys.size):
+    height, width = table.shape
+    ys, xs = curve[_Y], curve[_X]
+    values = output[_VALUES]
+    integrals = output[_INTEGRALS]
+    tops, lefts = values, output[_SCRATCH]
+    downs, rights = output[_SCRATCH + 1], output[_SCRATCH + 2]
+    for index in range(ys.size):  # Each sample's cell of the table, and its place within that.
         y = min(max(centre[0] + 1 + scale * ys[index], 0.0), height - 2.0)
         x = min(max(centre[1] + 1 + scale * xs[index], 0.0), width - 3.0)
         top, left = np.floor(y), np.floor(x)
-        values[index], lefts[index], belows[index], rights[index] = top, left, y - top, x - left
-    for index in range(ys.size):
-        row, column, below = int(values[index]), int(lefts[index]), belows[index]
-        above, under = table[at(row)], table[at(row + 1)]
-        for step in range(3):  # These take the places of the first three rows.
+        tops[index] = top
+        lefts[index] = left
+        downs[index] = y - top
+        rights[index] = x - left
+
+    for index in range(ys.size):  # Three neighbouring sums, interpolated between two rows.
+        row, column = int(tops[index]), int(lefts[index])
+        down = downs[index]
+        above, below = table[at(row)], table[at(row + 1)]
+        for step in range(3):
             place = at(column + step)
-            work[step, index] = above[place] + below * (under[place] - above[place])
-    for index in range(ys.size):
-        before, own, after, right = values[index], integrals[index], lefts[index], rights[index]
-        west, east = (own - before) * (1 - right), (after - own) * right
-        values[index], integrals[index] = (
-            west + east,
-            own + 0.5 * (east * right - west * (1 - right)),
-        )
+            output[step, index] = above[place] + down * (below[place] - above[place])
+
+    sums_before, own_sums, sums_after = values, integrals, lefts
+    for index in range(ys.size):  # Their differences are the pixels on either side.
+        before, own, after = sums_before[index], own_sums[index], sums_after[index]
+        right = rights[index]
+        west = (own - before) * (1 - right)
+        east = (after - own) * right
+        values[index] = west + east
+        integrals[index] = own + 0.5 * (east * right - west * (1 - right))
 
 
 @inline
-def _gather(forces: Doubles1, basis: Doubles2, output: Out[Doubles1]) -> None:
-    """Add each sample's force to the control points, by their basis functions."""
-    count, samples = output.size, basis.shape[1]
+def _contrast(
+    table: Doubles2,
+    curve: Doubles2,
+    centre: _Point,
+    area: float,
+    work: Out[Doubles2],
+    pressure: Out[Doubles1],
+) -> float:
+    """|core mean - shell mean|. Subtracts its change per area gained from the pressure."""
+    ys, xs = curve[_Y], curve[_X]
+    dys, dxs = curve[_DY], curve[_DX]
+    core_values = work[_CORE_ROW + _VALUES]
+    core_integrals = work[_CORE_ROW + _INTEGRALS]
+    shell_values = work[_SHELL_ROW + _VALUES]
+    shell_integrals = work[_SHELL_ROW + _INTEGRALS]
+    _interpolate(table, curve, centre, 1.0, work[_CORE_ROW:])
+    _interpolate(table, curve, centre, SHELL, work[_SHELL_ROW:])
+
+    # The shell is what the enlarged curve holds less the core, so the core counts twice.
+    contrast = pull_y = pull_x = 0.0
+    for index in range(ys.size):
+        contrast += (2 * core_integrals[index] - SHELL * shell_integrals[index]) * dys[index]
+        pull_y -= shell_values[index] * dxs[index]
+        pull_x += shell_values[index] * dys[index]
+    contrast /= area
+
+    # Moving the curve moves its centroid, and the shell with it.
+    scale = (-1 if contrast >= 0 else 1) / area
+    shift = SHELL * (1 - SHELL) / area
+    for index in range(ys.size):
+        drag = shift * (ys[index] * pull_y + xs[index] * pull_x)
+        step = core_values[index] - shell_values[index]
+        pressure[index] += scale * (2 * step - drag - contrast)
+    return abs(contrast)
+
+
+@inline
+def _area_and_centroid(curve: Doubles2) -> tuple[float, float, float]:
+    """The signed area, and the centroid's y and x."""
+    ys, xs = curve[_Y], curve[_X]
+    dys, dxs = curve[_DY], curve[_DX]
+    area = moment_y = moment_x = 0.0
+    for index in range(ys.size):
+        swept = xs[index] * dys[index] - ys[index] * dxs[index]
+        area += swept / 2
+        moment_y += ys[index] * swept
+        moment_x += xs[index] * swept
+    return area, moment_y / (3 * area), moment_x / (3 * area)
+
+
+@inline
+def _centre_and_find_folds(
+    curve: Out[Doubles2], centre: _Point, area: float, stiffness: float, rates: Out[Doubles1]
+) -> tuple[float, float, float]:
+    """Move the origin to the centroid, and penalise the area that a ray from it sweeps backwards.
+
+    Sets each sample's rate of penalty. Returns the penalty, and its pull on the centroid's y and x.
+    """
+    ys, xs = curve[_Y], curve[_X]
+    dys, dxs = curve[_DY], curve[_DX]
+    backward_rate = -stiffness / (2 * area)
+    penalty = pull_y = pull_x = 0.0
+    for index in range(ys.size):
+        ys[index], xs[index] = ys[index] - centre[0], xs[index] - centre[1]
+        swept = xs[index] * dys[index] - ys[index] * dxs[index]
+        rate = backward_rate if swept * area < 0 else 0.0
+        rates[index] = rate
+        penalty += rate * swept
+        pull_y += rate * dxs[index]
+        pull_x -= rate * dys[index]
+    return penalty, pull_y, pull_x
+
+
+@inline
+def _bending(points: Doubles2, weight: float, gradient: Out[Doubles2]) -> float:
+    """The weighted sum of squared second differences. Sets the gradient to its derivative."""
+    count = len(points)
+    total = 0.0
+    for axis in range(2):
+        for own in range(count):  # Negative indices wrap round the closed curve.
+            near = points[own - 1, axis] + points[own + 1 - count, axis]
+            far = points[own - 2, axis] + points[own + 2 - count, axis]
+            total += weight * (near - 2 * points[own, axis]) ** 2
+            gradient[axis, own] = 2 * weight * (far - 4 * near + 6 * points[own, axis])
+    return total
+
+
+@inline
+def _add_to_control_points(forces: Doubles1, basis: Doubles2, output: Out[Doubles1]) -> None:
+    """Share each sample's force among the control points, by their basis functions."""
+    count = output.size
+    samples = basis.shape[1]
     for span in range(count):
-        part, before, own, after = forces[span * samples :], 0.0, 0.0, 0.0
+        part = forces[span * samples :]
+        before = own = after = 0.0
         for index in range(samples):
             before += part[index] * basis[0, index]
             own += part[index] * basis[1, index]
@@ -66,41 +186,6 @@ def _gather(forces: Doubles1, basis: Doubles2, output: Out[Doubles1]) -> None:
         output[(span + count - 1) % count] += before
         output[span] += own
         output[(span + 1) % count] += after
-
-
-@inline
-def _contrast(
-    table: Doubles2, curve: Doubles2, centre: _Point, area: float, work: Out[Doubles2]
-) -> float:
-    """|core mean - shell mean|. Adds minus its derivative, per area gained, to ``work[0]``."""
-    ys, xs, dys, dxs, pressure = curve[0], curve[1], curve[2], curve[3], work[0]
-    cores, core_sums, shells, shell_sums = work[3], work[4], work[5], work[6]
-    _look_up(table, curve, centre, 1.0, work[3:])
-    _look_up(table, curve, centre, SHELL, work[5:])
-    contrast = pull_y = pull_x = 0.0
-    for index in range(ys.size):
-        contrast += (2 * core_sums[index] - SHELL * shell_sums[index]) * dys[index]
-        pull_y, pull_x = pull_y - shells[index] * dxs[index], pull_x + shells[index] * dys[index]
-    contrast /= area
-    # Moving the curve moves its centroid, and the shell with it.
-    scale, shift = (-1 if contrast >= 0 else 1) / area, SHELL * (1 - SHELL) / area
-    for index in range(ys.size):
-        drag = shift * (ys[index] * pull_y + xs[index] * pull_x)
-        pressure[index] += scale * (2 * (cores[index] - shells[index]) - drag - contrast)
-    return abs(contrast)
-
-
-@inline
-def _bending(points: Doubles2, weight: float, gradient: Out[Doubles2]) -> float:
-    """The weighted sum of squared second differences. Sets the gradient to its derivative."""
-    count, total = len(points), 0.0
-    for axis in range(2):
-        for own in range(count):
-            near = points[own - 1, axis] + points[own + 1 - count, axis]
-            far = points[own - 2, axis] + points[own + 2 - count, axis]
-            total += weight * (near - 2 * points[own, axis]) ** 2
-            gradient[axis, own] = 2 * weight * (far - 4 * near + 6 * points[own, axis])
-    return total
 
 
 @kernel
@@ -118,40 +203,40 @@ def energy(
     that a ray from the centroid sweeps backwards, plus `smoothness` times the control polygon's
     bending, which is about 1 for a circle. `bases` holds the basis and its change a sample.
     """
+    basis, step_basis = bases[0], bases[1]
     count = len(points) * bases.shape[2]
-    curve, work = np.empty((4, count)), np.empty((10, count))
-    ys, xs, dys, dxs, pressure = curve[0], curve[1], curve[2], curve[3], work[0]
+    curve = np.empty((4, count))
+    work = np.empty((_WORK_ROWS + 2, count))
+    pressure = work[_WORK_ROWS]
+    fold_rates = work[_WORK_ROWS + 1]
     for axis in range(2):
-        sample_axis(points, axis, bases[0], curve[axis])
-        sample_axis(points, axis, bases[1], curve[axis + 2])
-    area = centre_y = centre_x = 0.0
-    for index in range(count):
-        swept = xs[index] * dys[index] - ys[index] * dxs[index]
-        area += swept / 2
-        centre_y, centre_x = centre_y + ys[index] * swept, centre_x + xs[index] * swept
-    centre_y, centre_x = centre_y / (3 * area), centre_x / (3 * area)
+        sample_axis(points, axis, basis, curve[_Y + axis])
+        sample_axis(points, axis, step_basis, curve[_DY + axis])
+    area, centre_y, centre_x = _area_and_centroid(curve)
     if not abs(centre_y) + abs(centre_x) < np.inf:
         return np.nan, area
-    backwards, total, pull_y, pull_x = -stiffness / (2 * area), 0.0, 0.0, 0.0
-    for index in range(count):
-        ys[index], xs[index] = ys[index] - centre_y, xs[index] - centre_x
-        swept = xs[index] * dys[index] - ys[index] * dxs[index]
-        work[2, index] = rate = backwards if swept * area < 0 else 0.0
-        total, pull_y, pull_x = (
-            total + rate * swept,
-            pull_y + rate * dxs[index],
-            pull_x - rate * dys[index],
-        )
-    total += _bending(points, smoothness * (len(points) / np.pi) ** 3 / (16 * abs(area)), gradient)
+    centre = centre_y, centre_x
+
+    # The two penalties. Both are shares of the area, so they fall as it grows.
+    total, pull_y, pull_x = _centre_and_find_folds(curve, centre, area, stiffness, fold_rates)
+    # A circle's M second differences have squares that sum to about 16 pi³ area / M³.
+    bending_weight = smoothness * (len(points) / np.pi) ** 3 / (16 * abs(area))
+    total += _bending(points, bending_weight, gradient)
+    ys, xs = curve[_Y], curve[_X]
     for index in range(count):
         pressure[index] = (ys[index] * pull_y + xs[index] * pull_x - total) * (1 / area)
+
     for table in tables:
-        total -= _contrast(table, curve, (centre_y, centre_x), area, work)
+        total -= _contrast(table, curve, centre, area, work, pressure)
+
+    # Pressure pushes along the normal, which is (-dx, dy). Folds also depend on the steps.
+    on_positions, on_steps = work[0], work[1]
     for axis, sign in ((0, -1), (1, 1)):
-        others, slopes = curve[1 - axis], curve[3 - axis]
+        other_positions = curve[_X - axis]
+        other_steps = curve[_DX - axis]
         for index in range(count):
-            work[3, index] = sign * (pressure[index] + work[2, index]) * slopes[index]
-            work[4, index] = -sign * work[2, index] * others[index]
-        _gather(work[3], bases[0], gradient[axis])
-        _gather(work[4], bases[1], gradient[axis])
+            on_positions[index] = sign * (pressure[index] + fold_rates[index]) * other_steps[index]
+            on_steps[index] = -sign * fold_rates[index] * other_positions[index]
+        _add_to_control_points(on_positions, basis, gradient[axis])
+        _add_to_control_points(on_steps, step_basis, gradient[axis])
     return total, area

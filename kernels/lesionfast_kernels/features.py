@@ -10,17 +10,22 @@ from lesionfast_kernels.compiler import at, kernel
 def sample(maps: Floats3, step: int, rows: Longs1, columns: Longs1, output: Out[Doubles2]) -> None:
     """Fill (maps, points) with the bilinear values at some pixels."""
     height, width = maps.shape[1:]
-    corners, shares = np.empty((4, rows.size), np.uint32), np.empty((2, rows.size), np.float32)
+    corners = np.empty((4, rows.size), np.uint32)
+    shares = np.empty((2, rows.size), np.float32)
     for point in range(rows.size):
         top, left = rows[point] // step, columns[point] // step
         bottom, right = min(top + 1, height - 1), min(left + 1, width - 1)
-        corners[0, point], corners[1, point] = top * width + left, top * width + right
-        corners[2, point], corners[3, point] = bottom * width + left, bottom * width + right
-        shares[0, point], shares[1, point] = rows[point] / step - top, columns[point] / step - left
+        corners[0, point] = top * width + left
+        corners[1, point] = top * width + right
+        corners[2, point] = bottom * width + left
+        corners[3, point] = bottom * width + right
+        shares[0, point] = rows[point] / step - top
+        shares[1, point] = columns[point] / step - left
     for channel in range(len(maps)):
         values = maps[channel].ravel()
         for point in range(rows.size):
-            above, below = values[corners[0, point]], values[corners[2, point]]
+            above = values[corners[0, point]]
+            below = values[corners[2, point]]
             above += shares[1, point] * (values[corners[1, point]] - above)
             below += shares[1, point] * (values[corners[3, point]] - below)
             output[channel, point] = above + shares[0, point] * (below - above)
@@ -32,7 +37,8 @@ def accumulate(maps: Floats3, weights: Floats1, output: Out[Floats2]) -> None:
     for row in range(output.shape[0]):
         line = output[row]
         for channel in range(len(maps)):
-            values, weight = maps[channel, row], weights[channel]
+            values = maps[channel, row]
+            weight = weights[channel]
             for column in range(line.size):
                 line[column] += weight * values[column]
 
@@ -40,9 +46,12 @@ def accumulate(maps: Floats3, weights: Floats1, output: Out[Floats2]) -> None:
 @kernel
 def double(coarse: Floats2, fine: Out[Floats2]) -> None:
     """Interpolate linearly to half the step."""
-    half, line = np.float32(0.5), np.empty(coarse.shape[1], np.float32)
+    half = np.float32(0.5)
+    line = np.empty(coarse.shape[1], np.float32)
     for row in range(fine.shape[0]):
-        above, below, output = coarse[row // 2], coarse[(row + 1) // 2], fine[row]
+        above = coarse[row // 2]
+        below = coarse[(row + 1) // 2]
+        output = fine[row]
         for column in range(line.size):
             line[column] = half * (above[column] + below[column])
         for column in range(output.size // 2):

@@ -19,7 +19,8 @@ from lesionfast_kernels.intrinsics import (
 
 #: The floats of one row of the work area.
 ROW = 2 * LANES
-_HALF, _SINE_THIRD = np.float32(0.5), np.float32(np.sin(2 * np.pi / 3))
+_HALF = np.float32(0.5)
+_SINE_THIRD = np.float32(np.sin(2 * np.pi / 3))
 _COSINE_1, _COSINE_2 = np.cos(2 * np.pi / 5 * np.array([1, 2])).astype(np.float32)
 _SINE_1, _SINE_2 = np.sin(2 * np.pi / 5 * np.array([1, 2])).astype(np.float32)
 
@@ -27,17 +28,21 @@ _SINE_1, _SINE_2 = np.sin(2 * np.pi / 5 * np.array([1, 2])).astype(np.float32)
 @inline
 def _butterflies(work: Out[Floats1], size: int, radix: int, span: int, turns: Turns1) -> None:
     """Join each `radix` transforms of length `span` into one, in place."""
-    gap, rate = span * ROW, size // (span * radix)
+    gap = span * ROW
+    rate = size // (span * radix)
     for group in range(rate):
         for offset in range(span):
-            first, turn = group * radix * gap + offset * ROW, offset * rate
+            first = group * radix * gap + offset * ROW
+            turn = offset * rate
             a = read_phasors(work, first, first + LANES)
             b = read_phasors(work, first + gap, first + gap + LANES) * turns[at(turn)]
             if radix == 2:
                 write_phasors(work, first, a + b)
                 write_phasors(work, first + gap, a - b)
                 continue
-            third, fourth, fifth = first + 2 * gap, first + 3 * gap, first + 4 * gap
+            third = first + 2 * gap
+            fourth = first + 3 * gap
+            fifth = first + 4 * gap
             c = read_phasors(work, third, third + LANES) * turns[at(2 * turn)]
             if radix == 3:
                 even, odd = a - (b + c) * _HALF, times_i(b - c) * _SINE_THIRD
@@ -53,16 +58,12 @@ def _butterflies(work: Out[Floats1], size: int, radix: int, span: int, turns: Tu
                 write_phasors(work, fourth, (a - c) - times_i(b - d))
                 continue
             e = read_phasors(work, fifth, fifth + LANES) * turns[at(4 * turn)]
-            even, odd = (
-                a + (b + e) * _COSINE_1 + (c + d) * _COSINE_2,
-                (b - e) * _SINE_1 + (c - d) * _SINE_2,
-            )
+            even = a + (b + e) * _COSINE_1 + (c + d) * _COSINE_2
+            odd = (b - e) * _SINE_1 + (c - d) * _SINE_2
             write_phasors(work, first + gap, even + times_i(odd))
             write_phasors(work, fifth, even - times_i(odd))
-            even, odd = (
-                a + (b + e) * _COSINE_2 + (c + d) * _COSINE_1,
-                (b - e) * _SINE_2 - (c - d) * _SINE_1,
-            )
+            even = a + (b + e) * _COSINE_2 + (c + d) * _COSINE_1
+            odd = (b - e) * _SINE_2 - (c - d) * _SINE_1
             write_phasors(work, third, even + times_i(odd))
             write_phasors(work, fourth, even - times_i(odd))
             write_phasors(work, first, a + (b + e) + (c + d))
@@ -87,9 +88,13 @@ def transform_columns(
     `kept` the places in `work` of the sums to store. Between the first pass and the second, the
     values lie strip after strip, so that both passes move them in long runs.
     """
-    (planes, height, width), size = values.shape, sources.size
-    inputs, factors, outputs = values.ravel(), gains.ravel(), output.ravel()
-    imaginary, (_, rows, columns) = (planes - 1) * height * width, output.shape
+    planes, height, width = values.shape
+    size = sources.size
+    inputs = values.ravel()
+    factors = gains.ravel()
+    outputs = output.ravel()
+    imaginary = (planes - 1) * height * width
+    _, rows, columns = output.shape
     row_in, column_in = (width, 1) if is_first else (LANES, height)
     row_out, column_out = (LANES, rows) if is_first else (columns, 1)
     real_only = np.complex64(0.5 - 0.5j)  # One plane is read twice, as (1 + i) times itself.
@@ -112,8 +117,9 @@ def transform_columns(
             else:
                 _butterflies(work, size, radix, span, turns)
             span *= radix
-        for index in range(0, size * ROW if len(output) == 1 else 0, ROW):
-            write_phasors(work, index, modulus(read_phasors(work, index, index + LANES)))
+        if len(output) == 1:
+            for index in range(0, size * ROW, ROW):
+                write_phasors(work, index, modulus(read_phasors(work, index, index + LANES)))
         for plane in range(len(output)):
             for first in range(0, kept.size, LANES):
                 corner = plane * rows * columns + column * row_out + first * column_out
@@ -130,6 +136,7 @@ def _store(
     corner: int,
     stride: int,
 ) -> None:
+    """A function of its own, so that the slice counts no references."""
     transpose(work, kept[first:], shift, output, corner, stride)
 
 
@@ -159,7 +166,8 @@ def fold(
     rows, columns = gains.shape[0] // 2, gains.shape[1] // 2
     for plane in range(2):
         for row in range(2 * rows):
-            line, sums = spectrum[plane, (top + row) % height], output[plane, row % rows]
+            line = spectrum[plane, (top + row) % height]
+            sums = output[plane, row % rows]
             if row < rows:
                 sums[:] = 0
             done = 0

@@ -5,6 +5,10 @@ import numpy as np
 from lesionfast_kernels.arrays import Bools2, Bytes1, Doubles1, Floats1, Floats2, Longs1, Out
 from lesionfast_kernels.compiler import at, kernel
 
+# Neighbours are often equal. Separate tallies keep each from waiting for the one before.
+_TALLIES = 8
+_WEIGHTED_TALLIES = 4
+
 
 @kernel
 def luminance(rgb: Bytes1, grey: Out[Bytes1]) -> None:
@@ -19,16 +23,15 @@ def luminance(rgb: Bytes1, grey: Out[Bytes1]) -> None:
 @kernel
 def count_levels(grey: Bytes1) -> Longs1:
     """The 256-bin histogram."""
-    # Neighbours are often equal. Separate tallies keep each from waiting for the one before.
-    tallies = np.zeros((8, 256), np.int32)
-    whole = grey.size // 8
+    tallies = np.zeros((_TALLIES, 256), np.int32)
+    whole = grey.size // _TALLIES
     for group in range(whole):
-        for lane in range(8):
-            tallies[lane, grey[at(8 * group + lane)]] += 1
-    for pixel in range(8 * whole, grey.size):
+        for lane in range(_TALLIES):
+            tallies[lane, grey[at(_TALLIES * group + lane)]] += 1
+    for pixel in range(_TALLIES * whole, grey.size):
         tallies[0, grey[pixel]] += 1
     counts = np.zeros(256, np.int64)
-    for lane in range(8):
+    for lane in range(_TALLIES):
         for level in range(256):
             counts[level] += tallies[lane, level]
     return counts
@@ -42,16 +45,18 @@ def weigh_values(
 
     A pixel weighs the product of its row's and its column's weight. The last bin has no upper end.
     """
-    tallies = np.zeros((4, bins), np.float64)
-    indices, weights = np.empty(values.shape[1], np.uint32), np.empty(values.shape[1], np.float64)
+    tallies = np.zeros((_WEIGHTED_TALLIES, bins), np.float64)
+    indices = np.empty(values.shape[1], np.uint32)
+    weights = np.empty(values.shape[1], np.float64)
     for row in range(values.shape[0]):
         for column in range(values.shape[1]):
             indices[column] = np.int32(min(values[row, column], np.float32(bins - 1)))
-            weights[column] = row_weights[row] * column_weights[column] * valid[row, column]
+            weight = row_weights[row] * column_weights[column]
+            weights[column] = weight if valid[row, column] else np.float32(0)
         for column in range(values.shape[1]):
-            tallies[column & 3, indices[column]] += weights[column]
+            tallies[at(column % _WEIGHTED_TALLIES), indices[column]] += weights[column]
     counts = np.zeros(bins, np.float64)
-    for lane in range(4):
+    for lane in range(_WEIGHTED_TALLIES):
         for index in range(bins):
             counts[index] += tallies[lane, index]
     return counts

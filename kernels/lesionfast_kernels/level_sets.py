@@ -21,6 +21,12 @@ LOOK_AHEAD = 16
 #: The weight of a pixel that disqualifies its region. No true weights sum to this much.
 _BARRED = 1 << 44
 _RIGHT, _DOWN, _FALLING, _RISING = range(4)
+# The side of a square of four blocks whose link closes last.
+_TOP_SIDE, _BOTTOM_SIDE, _LEFT_SIDE, _RIGHT_SIDE = map(np.uint8, range(1, 5))
+#: A code is ``row << CODE_SHIFT | column``.
+CODE_SHIFT = 16
+COLUMN_BITS = (1 << CODE_SHIFT) - 1
+_NO_PIXEL = 0xFFFFFFFF  # It sorts after every code.
 
 
 @inline
@@ -44,9 +50,18 @@ def _higher(one: np.uint8, other: np.uint8) -> np.uint8:
 
 
 @inline
+def _never_if(condition: bool) -> np.uint8:
+    """What to OR into a link's level to drop it, without a branch."""
+    return np.uint8(NEVER) if condition else np.uint8(0)
+
+
+@inline
 def _link_row(top: Pairs1, bottom: Pairs1, under: Pairs1, links: Out[Bytes2]) -> None:
     """The level at which each block of a row first touches its neighbours to the right and down."""
-    right, down, falling, rising = links[_RIGHT], links[_DOWN], links[_FALLING], links[_RISING]
+    right = links[_RIGHT]
+    down = links[_DOWN]
+    falling = links[_FALLING]
+    rising = links[_RISING]
     for block in range(top.size):
         own = _lower(_west(bottom[block]), _east(bottom[block]))
         down[block] = _higher(own, _lower(_west(under[block]), _east(under[block])))
@@ -57,7 +72,8 @@ def _link_row(top: Pairs1, bottom: Pairs1, under: Pairs1, links: Out[Bytes2]) ->
         # Where four blocks meet, a diagonal matters only if it closes before either other pixel.
         north_west, north_east = _east(bottom[block]), _west(bottom[block + 1])
         south_west, south_east = _east(under[block]), _west(under[block + 1])
-        fall, rise = _higher(north_west, south_east), _higher(north_east, south_west)
+        fall = _higher(north_west, south_east)
+        rise = _higher(north_east, south_west)
         falling[block] = fall if fall < _lower(north_east, south_west) else np.uint8(NEVER)
         rising[block] = rise if rise < _lower(north_west, south_east) else np.uint8(NEVER)
     right[-1] = falling[-1] = rising[-1] = NEVER
@@ -75,46 +91,54 @@ def link_blocks(pairs: Pairs2, links: Out[Bytes3]) -> None:
         _link_row(pairs[2 * row], pairs[2 * row + 1], under, links[row])
     # The last link to close a square of four blocks joins nothing new. Ties go against the bottom,
     # top, right and left link in that order, which is one total order over the whole image.
-    top, last = np.empty(columns, np.uint8), np.zeros(columns + 1, np.uint8)
+    top = np.empty(columns, np.uint8)
+    last = np.zeros(columns + 1, np.uint8)
     for block in range(columns):
         top[block] = links[0, _RIGHT, block]
     for row in range(rows - 1):
-        upper, lower, down = links[row, _RIGHT], links[row + 1, _RIGHT], links[row, _DOWN]
+        upper = links[row, _RIGHT]
+        lower = links[row + 1, _RIGHT]
+        down = links[row, _DOWN]
         for block in range(columns - 1):
             left, right = down[block], down[block + 1]
-            across, along = _higher(top[block], lower[block]), _higher(left, right)
-            bottom_or_top = np.uint8(2) if lower[block] >= top[block] else np.uint8(1)
-            right_or_left = np.uint8(4) if right >= left else np.uint8(3)
+            across = _higher(top[block], lower[block])
+            along = _higher(left, right)
+            bottom_or_top = _BOTTOM_SIDE if lower[block] >= top[block] else _TOP_SIDE
+            right_or_left = _RIGHT_SIDE if right >= left else _LEFT_SIDE
             last[block + 1] = bottom_or_top if across >= along else right_or_left
         for block in range(columns):
             top[block] = lower[block]
         for block in range(columns):
-            own, before = last[block + 1], last[block]
-            upper[block] |= np.uint8(NEVER * (own == 1))
-            lower[block] |= np.uint8(NEVER * (own == 2))
-            down[block] |= np.uint8(NEVER * ((own == 3) | (before == 4)))
+            own = last[block + 1]
+            before = last[block]
+            upper[block] |= _never_if(own == _TOP_SIDE)
+            lower[block] |= _never_if(own == _BOTTOM_SIDE)
+            down[block] |= _never_if((own == _LEFT_SIDE) | (before == _RIGHT_SIDE))
 
 
 @kernel
 def sort_by_level(levels: Bytes2, starts: Longs1, codes: Out[Codes1]) -> None:
     """List the codes of level v from ``starts[v]`` on. The last start ends the levels wanted."""
-    cursors, kept = np.empty(starts.size, np.int64), np.empty(levels.shape[1] + 1, np.uint32)
+    cursors = np.empty(starts.size, np.int64)
+    kept = np.empty(levels.shape[1] + 1, np.uint32)
     for level in range(starts.size):
         cursors[level] = starts[level]
     for row in range(levels.shape[0]):
-        line, count = levels[row], 0
+        line = levels[row]
+        count = 0
         for column in range(line.size):  # No branch: which entries are wanted is a coin toss.
             kept[at(count)] = column
             count += line[column] < starts.size - 1
         for index in range(count):
             level = line[kept[index]]
-            codes[at(cursors[level])] = row << 16 | kept[index]
+            codes[at(cursors[level])] = row << CODE_SHIFT | kept[index]
             cursors[level] += 1
     codes[starts[-1] :] = 0
 
 
 @inline
 def _find(parents: Out[Codes1], node: int) -> int:
+    """The root of a node's tree. The path to it is halved on the way."""
     root = parents[parents[at(node)]]
     while parents[root] != root:
         parents[root] = parents[parents[root]]
@@ -125,16 +149,21 @@ def _find(parents: Out[Codes1], node: int) -> int:
 
 @inline
 def _block_of(code: int, columns: int) -> int:
-    return (code >> 17) * columns + ((code & 0xFFFF) >> 1)
+    """The index of a pixel's block."""
+    row, column = code >> CODE_SHIFT, code & COLUMN_BITS
+    return (row >> 1) * columns + (column >> 1)
 
 
 @inline
 def _ends_of(link: int, columns: int) -> tuple[int, int]:
-    block, direction = (link >> 18) * columns + (link & 0xFFFF), link >> 16 & 3
-    return (
-        block + (direction == _RISING),
-        block + (direction != _RIGHT) * columns + (direction & 1 == 0),
-    )
+    """The two blocks that a link joins. Its code's row is 4 * the block's row + the direction."""
+    row, column = link >> CODE_SHIFT, link & COLUMN_BITS
+    block = (row >> 2) * columns + column
+    direction = row & 3
+    starts_right = direction == _RISING
+    ends_below = direction != _RIGHT
+    ends_right = direction & 1 == 0  # For _RIGHT and _FALLING.
+    return block + starts_right, block + ends_below * columns + ends_right  # Without a branch.
 
 
 @kernel
@@ -152,15 +181,20 @@ def heaviest_regions(
     A pixel weighs the product of its row's and its column's weight, each at most 255. A region
     with a pixel of weight zero is passed over. Of equal regions, the first in raster order wins.
     """
-    columns, blocks = column_weights.size // 2, row_weights.size * column_weights.size // 4
-    parents, firsts = np.empty(blocks, np.uint32), np.empty(blocks, np.uint32)
+    columns = column_weights.size // 2
+    blocks = row_weights.size * column_weights.size // 4
+    parents = np.empty(blocks, np.uint32)
+    firsts = np.empty(blocks, np.uint32)
     weights = np.empty(blocks, np.int64)
     for block in range(blocks):
-        parents[block], firsts[block], weights[block] = block, 0xFFFFFFFF, 0
-    roots, live = np.empty(blocks + 1, np.uint32), 0
+        parents[block] = block
+        firsts[block] = _NO_PIXEL
+        weights[block] = 0
+    roots = np.empty(blocks + 1, np.uint32)
+    live = 0
     lowest = pixel_starts.size - 1 - winners.size
     for level in range(pixel_starts.size - 1):
-        for index in range(link_starts[level], link_starts[level + 1]):
+        for index in range(link_starts[level], link_starts[level + 1]):  # Regions merge.
             for soon in _ends_of(links[at(index + LOOK_AHEAD)], columns):
                 prefetch(parents, soon)
                 prefetch(weights, soon)
@@ -169,26 +203,32 @@ def heaviest_regions(
             one, other = at(_find(parents, one)), at(_find(parents, other))
             in_order = weights[one] >= weights[other]
             heavy, light = choose(in_order, one, other), choose(in_order, other, one)
-            moved, weights[light] = weights[light], 0
+            moved = weights[light]
+            weights[light] = 0
             weights[heavy] += moved
             firsts[heavy] = min(firsts[heavy], firsts[light])
             parents[light] = heavy
-        for index in range(pixel_starts[level], pixel_starts[level + 1]):
+        for index in range(pixel_starts[level], pixel_starts[level + 1]):  # Regions grow.
             prefetch(parents, _block_of(pixels[at(index + LOOK_AHEAD)], columns))
             code = pixels[at(index)]
             root = at(_find(parents, _block_of(code, columns)))
             roots[at(live)] = root
-            live += weights[root] == 0
-            weight = row_weights[at(code >> 16)] * column_weights[at(code & 0xFFFF)]
+            live += weights[root] == 0  # Only a new region stays in the list.
+            weight = row_weights[at(code >> CODE_SHIFT)] * column_weights[at(code & COLUMN_BITS)]
             weights[root] += weight if weight else _BARRED
             firsts[root] = min(firsts[root], code)
         if level < lowest:
             continue
-        best, first, kept = 0, -1, 0
+        # Find the heaviest, and drop the merged and the barred from the list.
+        best = 0
+        first = -1
+        kept = 0
         for root in roots[:live]:
             weight = weights[root] if weights[root] < _BARRED else 0
             roots[at(kept)] = root
             kept += weight > 0
             if weight > best or (weight == best and firsts[root] < first):
-                best, first = weight, firsts[root]
-        winners[level - lowest], live = first, kept
+                best = weight
+                first = firsts[root]
+        winners[level - lowest] = first
+        live = kept

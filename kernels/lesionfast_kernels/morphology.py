@@ -8,7 +8,7 @@ import numpy as np
 from lesionfast_kernels.arrays import Out, Values1
 from lesionfast_kernels.compiler import inline, kernels_for
 
-_CHUNK = 2048
+_CHUNK = 2048  # Elements at a time, which stay in the first-level cache.
 
 
 @inline
@@ -30,11 +30,12 @@ def erode_strided(values: Out[Values1], stride: int, length: int) -> None:
     Van Herk's algorithm, a whole stride at a time: three comparisons an element at any length.
     The elements whose line runs past the end are left undefined.
     """
-    ahead, block = np.empty(stride, values.dtype), stride * length
+    ahead = np.empty(stride, values.dtype)
+    block = stride * length
     for first in range(0, values.size, block):
         for start in range(first + block - 2 * stride, first - 1, -stride):
             _lower_to(values[start : start + stride], values[start + stride :])
-        _least_of(ahead, values[first + block :], values[first + block :])
+        _least_of(ahead, values[first + block :], values[first + block :])  # A copy.
         for start in range(first + stride, first + block, stride):
             _lower_to(values[start : start + stride], ahead)
             _lower_to(ahead, values[start + block :])
@@ -53,5 +54,6 @@ def erode_adjacent(values: Out[Values1], length: int) -> None:
         window = 2
         while 2 * window < length:
             _least_of(other, one, one[window:])
-            one, other, window = other, one, 2 * window
+            one, other = other, one
+            window *= 2
         _least_of(chunk[:_CHUNK], one, one[length - window :])

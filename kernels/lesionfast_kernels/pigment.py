@@ -5,6 +5,12 @@ import numpy as np
 from lesionfast_kernels.arrays import Bools2, Bytes2, Floats1, Floats2, Floats3, Out
 from lesionfast_kernels.compiler import kernel
 
+# Darkness is measured in green and blue, which melanin absorbs most.
+_GREEN_SHARE = np.float32(0.4)
+_BLUE_SHARE = np.float32(0.6)
+#: Blue less red counts half, since it partly repeats the darkness.
+_BROWNNESS_WEIGHT = np.float32(0.5)
+
 
 @kernel
 def excess_density(
@@ -20,7 +26,8 @@ def excess_density(
         for column in range(width):
             across = np.float32(np.int32(column)) * step - np.float32(1)
             skin = constant + across * (linear + across * square)
-            excess[row, column] = (excess[row, column] - skin) * np.float32(valid[row, column])
+            above_skin = excess[row, column] - skin
+            excess[row, column] = above_skin if valid[row, column] else np.float32(0)
 
 
 @kernel
@@ -31,6 +38,7 @@ def pigment_contrast(excess: Floats3, contrast: Out[Floats2]) -> None:
         reds, greens, blues = excess[0, row], excess[1, row], excess[2, row]
         for column in range(contrast.shape[1]):
             red, green, blue = reds[column], greens[column], blues[column]
-            darker = max(np.float32(0.4) * green + np.float32(0.6) * blue, zero)
-            browner, redder = np.float32(0.5) * max(blue - red, zero), max(green - red, zero)
+            darker = max(_GREEN_SHARE * green + _BLUE_SHARE * blue, zero)
+            browner = _BROWNNESS_WEIGHT * max(blue - red, zero)
+            redder = max(green - red, zero)
             contrast[row, column] = np.sqrt(darker * darker + browner * browner + redder * redder)

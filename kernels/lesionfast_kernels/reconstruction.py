@@ -26,7 +26,9 @@ def _spread(source: Values1, floor: Values1, ceiling: Values1, output: Out[Value
 def sweep(marker: Out[Values2], mask: Values2, downwards: bool) -> int:
     """Raise each row from the one before, then two steps sideways. Returns how many rose first."""
     height, width = marker.shape
-    one, other, raised = np.empty(width, marker.dtype), np.empty(width, marker.dtype), 0
+    one = np.empty(width, marker.dtype)
+    other = np.empty(width, marker.dtype)
+    raised = 0
     one[0] = one[-1] = other[0] = other[-1] = -np.inf
     for step in range(1, height - 1):
         row = step if downwards else height - 1 - step
@@ -41,18 +43,22 @@ def _push(levels: Out[Values1], pixels: Out[Codes1], slot: int, level: float, pi
     """Add to a max-heap, whose free slot is given."""
     while slot and levels[at((slot - 1) >> 1)] < level:
         parent = (slot - 1) >> 1
-        levels[at(slot)], pixels[at(slot)] = levels[at(parent)], pixels[at(parent)]
+        levels[at(slot)] = levels[at(parent)]
+        pixels[at(slot)] = pixels[at(parent)]
         slot = parent
-    levels[at(slot)], pixels[at(slot)] = level, pixel
+    levels[at(slot)] = level
+    pixels[at(slot)] = pixel
 
 
 @inline
 def _drop_top(levels: Out[Values1], pixels: Out[Codes1], count: int) -> None:
+    """Take the highest off a heap of `count`."""
     slot = 0
     while 2 * slot + 2 < count:
         child = 2 * slot + 1
         child += levels[at(child + 1)] > levels[at(child)]
-        levels[at(slot)], pixels[at(slot)] = levels[at(child)], pixels[at(child)]
+        levels[at(slot)] = levels[at(child)]
+        pixels[at(slot)] = pixels[at(child)]
         slot = child
     _push(levels, pixels, slot, levels[at(count - 1)], pixels[at(count - 1)])
 
@@ -64,21 +70,30 @@ def flood(marker: Out[Values2], mask: Values2) -> None:
     A pixel enters the heap at most twice: once as a seed, and once when the flood raises it, which
     is final since levels only fall. For the same reason it enters the stack at most once a level.
     """
-    (height, width), values, ceilings = marker.shape, marker.ravel(), mask.ravel()
-    levels, pixels = np.empty(2 * values.size, marker.dtype), np.empty(2 * values.size, np.uint32)
-    one, other, count = np.empty(width, marker.dtype), np.empty(width, marker.dtype), 0
-    for row in range(1, height - 1):
-        own, ceiling = marker[row], mask[row]
+    height, width = marker.shape
+    values = marker.ravel()
+    ceilings = mask.ravel()
+    levels = np.empty(2 * values.size, marker.dtype)
+    pixels = np.empty(2 * values.size, np.uint32)
+    one = np.empty(width, marker.dtype)
+    other = np.empty(width, marker.dtype)
+    count = 0
+    for row in range(1, height - 1):  # The seeds are the pixels that a neighbour can raise.
+        own = marker[row]
+        ceiling = mask[row]
         raised = _spread(marker[row - 1], own, ceiling, one) + _spread(own, one, ceiling, other)
         raised += _spread(marker[row + 1], other, ceiling, one)
-        for column in range(1, width - 1 if raised else 0):
+        if not raised:
+            continue
+        for column in range(1, width - 1):
             if one[at(column)] > own[at(column)]:
                 own[column] = one[column]
                 _push(levels, pixels, count, one[column], row * width + column)
                 count += 1
     stack = np.empty(values.size, np.uint32)
     while count:
-        level, stack[0] = levels[0], pixels[0]
+        level = levels[0]
+        stack[0] = pixels[0]
         _drop_top(levels, pixels, count)
         count -= 1
         waiting = 1 if values[stack[0]] == level else 0

@@ -23,13 +23,15 @@ def smooth_row(
     image: Floats2, row: int, taps: Floats1, scratch: Out[Floats1], output: Out[Floats1]
 ) -> None:
     """One row of `smooth`. The scratch is as long as a row and twice the radius."""
-    (height, width), radius = image.shape, taps.size - 1
+    height, width = image.shape
+    radius = taps.size - 1
     middle = scratch[radius : radius + width]
     _scale(middle, taps[0], image[row])
     for step in range(1, radius + 1):
         _add_pair(middle, taps[step], image[max(row - step, 0)], image[min(row + step, height - 1)])
     for step in range(radius):
-        scratch[step], scratch[radius + width + step] = middle[0], middle[width - 1]
+        scratch[step] = middle[0]
+        scratch[radius + width + step] = middle[width - 1]
     _scale(output, taps[0], middle)
     for step in range(1, radius + 1):
         _add_pair(output, taps[step], scratch[radius - step :], scratch[radius + step :])

@@ -14,7 +14,11 @@ def block_moments(padded: Bytes2, side: int, moments: Out[Longs3]) -> None:
     """
     width = moments.shape[2] * side
     sums = np.empty((5, width), np.int32)
-    levels, squares, acrosses, mixed, downs = sums[0], sums[1], sums[2], sums[3], sums[4]
+    levels = sums[0]
+    squares = sums[1]
+    acrosses = sums[2]
+    mixed = sums[3]
+    downs = sums[4]
     for block_row in range(moments.shape[1]):
         sums.ravel()[:] = 0
         for row in range(block_row * side, (block_row + 1) * side):
@@ -29,7 +33,8 @@ def block_moments(padded: Bytes2, side: int, moments: Out[Longs3]) -> None:
                 mixed[column] += across * down
                 downs[column] += down * down
         for moment in range(5):
-            totals, parts = moments[moment, block_row], sums[moment]
+            totals = moments[moment, block_row]
+            parts = sums[moment]
             totals[:] = 0
             for offset in range(side):
                 for block in range(totals.size):
@@ -39,7 +44,8 @@ def block_moments(padded: Bytes2, side: int, moments: Out[Longs3]) -> None:
 @kernel
 def count_in_blocks(grey: Bytes2, side: int, blocks: Longs1) -> Longs1:
     """The histogram of some blocks, which are numbered in raster order."""
-    counts, columns = np.zeros(256, np.int64), grey.shape[1] // side
+    counts = np.zeros(256, np.int64)
+    columns = grey.shape[1] // side
     for block in blocks:
         top, left = block // columns * side, block % columns * side
         for column in range(left, left + side):

@@ -8,9 +8,11 @@ from lesionfast_kernels.compiler import inline, kernels_for
 
 @inline
 def _load(line: Values1, padded: Out[Values1]) -> None:
+    """Copy a row, and repeat its ends."""
     for column in range(line.size):
         padded[column + 1] = line[column]
-    padded[0], padded[line.size + 1] = line[0], line[-1]
+    padded[0] = line[0]
+    padded[line.size + 1] = line[-1]
 
 
 @kernels_for("uint8", "float32", "float64")
@@ -20,7 +22,8 @@ def variance_3x3(image: Values2, output: Out[Floats2]) -> None:
     The mean square less the squared mean would lose all of the faint texture of bright skin.
     """
     height, width = image.shape
-    rows = np.full(3 * (width + 2), image[0, 0] * np.float32(1)).reshape(3, -1)  # At least single.
+    as_float = image[0, 0] * np.float32(1)  # Its type is the image's, but at least single.
+    rows = np.full(3 * (width + 2), as_float).reshape(3, -1)
     _load(image[0], rows[2])
     _load(image[0], rows[0])
     for row in range(height):
@@ -28,7 +31,9 @@ def variance_3x3(image: Values2, output: Out[Floats2]) -> None:
         _load(image[min(row + 1, height - 1)], below)
         line = output[row]
         for left in range(width):
-            centre, total, square = level[left + 1], np.float32(0), np.float32(0)
+            centre = level[left + 1]
+            total = np.float32(0)
+            square = np.float32(0)
             around = (
                 above[left],
                 above[left + 1],
@@ -41,25 +46,32 @@ def variance_3x3(image: Values2, output: Out[Floats2]) -> None:
             )
             for index in range(8):
                 difference = around[index] - centre
-                total, square = total + difference, square + difference * difference
+                total = total + difference
+                square = square + difference * difference
+            # The sample variance of nine values: (squares - total² / 9) / 8.
             line[left] = square * np.float32(1 / 8) - total * total * np.float32(1 / 72)
 
 
 @kernels_for("float32", "float64")
 def variance_wide(image: Values2, radius: int, output: Out[Floats2]) -> None:
     """Any window, from column sums in double precision."""
-    (height, width), count = image.shape, (2 * radius + 1) ** 2
-    columns, windows = np.empty((2, width + 2 * radius)), np.empty((2, width))
+    height, width = image.shape
+    count = (2 * radius + 1) ** 2
+    columns = np.empty((2, width + 2 * radius))
+    windows = np.empty((2, width))
     for row in range(height):
-        sums, squares = columns[0, radius:], columns[1, radius:]
-        sums[:], squares[:] = 0, 0
+        sums = columns[0, radius:]
+        squares = columns[1, radius:]
+        sums[:] = 0
+        squares[:] = 0
         for source in range(row - radius, row + radius + 1):
             line = image[min(max(source, 0), height - 1)]
             for column in range(width):
                 sums[column] += line[column]
                 squares[column] += np.float64(line[column]) * line[column]
         for moment in range(2):
-            padded, totals = columns[moment], windows[moment]
+            padded = columns[moment]
+            totals = windows[moment]
             padded[:radius], padded[radius + width :] = padded[radius], padded[radius + width - 1]
             totals[:] = 0
             for shift in range(2 * radius + 1):
