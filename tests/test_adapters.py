@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 from sklearn.model_selection import GridSearchCV
 
@@ -12,17 +11,22 @@ from lesionfast.samples import draw_lesion
 def test_crops_keep_their_type(sample):
     top, left, bottom, right = lesionfast.segment(sample.image).bbox
     expected, crop = sample.image[top:bottom, left:right], CropToLesion(margin=0)
-    tensor = torch.tensor(sample.image).permute(2, 0, 1)
     assert np.array_equal(crop(sample.image), expected)
     assert crop(Image.fromarray(sample.image)).tobytes() == expected.tobytes()
-    assert np.array_equal(crop(tensor).permute(1, 2, 0), expected)
-    assert crop(tensor / 255).shape == crop(tensor).shape
     assert crop(np.zeros((9, 7))).shape == (9, 7)
+
+
+def test_crops_of_tensors(sample):
+    torch = pytest.importorskip("torch")
+    tensor, crop = torch.tensor(sample.image).permute(2, 0, 1), CropToLesion()
+    assert np.array_equal(crop(tensor).permute(1, 2, 0), crop(sample.image))
+    assert crop(tensor / 255).shape == crop(tensor).shape
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("context", ["fork", "spawn"])
 def test_in_a_data_loader(sample, context):
+    torch = pytest.importorskip("torch")
     images, crop = [torch.tensor(sample.image).permute(2, 0, 1)] * 3, CropToLesion()
     expected = crop(images[0])
     loader = torch.utils.data.DataLoader(

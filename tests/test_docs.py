@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 #: These need a browser, a cluster, a GPU or a compiler, and have tests of their own.
 ELSEWHERE = re.compile(r"lesionfast (review|freeze)|--scheduler|--device|\$")
+NEEDS_TORCH = re.compile(r"lesionfast train|import torch|lesionfast\.training")
 
 
 def examples(page, language):
@@ -21,9 +22,14 @@ def examples(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", [each for each in PAGES if "```" in each.read_text()], ids=lambda each: each.name
+    "page",
+    [each for each in PAGES if re.search("```(sh|python)", each.read_text())],
+    ids=lambda each: each.name,
 )
 def test_examples(page, photos, tmp_path, monkeypatch, run):
+    code = "".join(examples(page, "sh") + examples(page, "python"))
+    if NEEDS_TORCH.search(code):
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     shutil.copy(photos / "ISIC_0000001.jpg", "photo.jpg")
     shutil.copy(tmp_path / "truth/ISIC_0000001_segmentation.png", "truth.png")

@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import zipfile
 from pathlib import Path
@@ -27,8 +28,10 @@ lesionfast.segment("photo.jpg", sys.argv[2]).save("mask.png")
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    if not shutil.which("c++"):
-        pytest.skip("the frozen build needs a C++ compiler")
+    if not (shutil.which("cc") and shutil.which("c++")):
+        pytest.skip("the frozen build needs a C and a C++ compiler")
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        pytest.skip("the frozen build needs Python's headers")
     return freeze(tmp_path_factory.mktemp("dist"), "native")
 
 
@@ -82,7 +85,7 @@ def test_a_build_for_another_processor_is_refused(site, photos, tmp_path):
     description.write_text(
         json.dumps(json.loads(description.read_text()) | {"extensions": ["AVX1024"]})
     )
-    libraries = ["numpy", "PIL", "click", "filelock", "tqdm"]
+    libraries = ["numpy", "PIL", "click", "filelock", "tqdm", "xxhash"]
     words = "-m", "lesionfast", "segment", photos, "-o", tmp_path / "out", "-j", 1
     done = bare_python(site, libraries, *words)
     assert (done.returncode, done.stderr.count("this processor lacks AVX1024")) == (2, 1)
