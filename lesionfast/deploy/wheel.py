@@ -13,8 +13,9 @@ from lesionfast.core import machine
 from lesionfast.core.errors import LesionfastError
 from lesionfast.core.extras import require
 
-#: The command needs the last four; segmenting in Python does not.
-_KEPT = ("numpy", "pillow", "click", "filelock", "joblib", "tqdm")
+#: Segmenting in Python needs the first two alone. The command needs the rest.
+_KEPT = ("numpy", "pillow", "click", "filelock", "joblib", "tqdm", "xxhash")
+#: Dependencies that the wheel installs only with an extra.
 _EXTRAS = {"chardet": "lists", "clevercsv": "lists"}
 
 
@@ -23,30 +24,33 @@ def freeze(folder: Path, processor: str) -> Path:
     if machine.frozen_build():
         raise LesionfastError("this install is frozen already; build from an ordinary one")
     require("setuptools", "freeze")
-    wheelfile, installed = require("wheel.wheelfile", "freeze"), metadata.distribution("lesionfast")
+    wheelfile = require("wheel.wheelfile", "freeze")
+    installed = metadata.distribution("lesionfast")
     # The local version keeps pip from taking an ordinary install, or another build, for this one.
-    version, tag = f"{installed.version}+{processor.replace('-', '.')}", _tag()
+    version = f"{installed.version}+{processor.replace('-', '.')}"
+    target = folder / f"lesionfast-{version}-{_tag()}.whl"
     with tempfile.TemporaryDirectory() as scratch:
+        ignored = shutil.ignore_patterns("__pycache__")
         for package in (Path(__file__).parents[1], machine.KERNEL_FOLDER):
-            shutil.copytree(
-                package, Path(scratch, package.name), ignore=shutil.ignore_patterns("__pycache__")
-            )
+            shutil.copytree(package, Path(scratch, package.name), ignore=ignored)
         _compile(Path(scratch, machine.KERNEL_FOLDER.name), processor)
-        (about := Path(scratch, f"lesionfast-{version}.dist-info")).mkdir()
-        files = {
-            "METADATA": _metadata(installed, version),
-            "WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n",
-            "entry_points.txt": installed.read_text("entry_points.txt"),
-            "LICENSE": installed.read_text("licenses/LICENSE"),
-        }
-        for name, text in files.items():
-            (about / name).write_text(text or "")
+        _write_description(Path(scratch, f"lesionfast-{version}.dist-info"), installed, version)
         folder.mkdir(parents=True, exist_ok=True)
-        with wheelfile.WheelFile(
-            target := folder / f"lesionfast-{version}-{tag}.whl", "w"
-        ) as wheel:
+        with wheelfile.WheelFile(target, "w") as wheel:
             wheel.write_files(scratch)
     return target
+
+
+def _write_description(folder: Path, installed: metadata.Distribution, version: str) -> None:
+    files = {
+        "METADATA": _metadata(installed, version),
+        "WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {_tag()}\n",
+        "entry_points.txt": installed.read_text("entry_points.txt"),
+        "LICENSE": installed.read_text("licenses/LICENSE"),
+    }
+    folder.mkdir()
+    for name, text in files.items():
+        (folder / name).write_text(text or "")
 
 
 def _compile(folder: Path, processor: str) -> None:
@@ -70,7 +74,8 @@ def _metadata(installed: metadata.Distribution, version: str) -> str:
     lines += [f"Summary: {installed.metadata['Summary']}"]
     lines += [f"Provides-Extra: {extra}" for extra in sorted(set(_EXTRAS.values()))]
     for requirement in (each for each in installed.requires or () if ";" not in each):
-        if (name := re.split(r"[<>=]", requirement)[0]) in _KEPT:
+        name = re.split(r"[<>=]", requirement)[0]
+        if name in _KEPT:
             lines.append(f"Requires-Dist: {requirement}")
         elif name in _EXTRAS:
             lines.append(f"Requires-Dist: {requirement}; extra == '{_EXTRAS[name]}'")
