@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 from PIL import Image
 
+from lesionfast.core.boxes import CROP_MARGIN
 from lesionfast.core.checks import check_range
 from lesionfast.core.errors import ImageError
-from lesionfast.files.crops import MARGIN, crop_box
+from lesionfast.files.crops import crop_box
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
 from lesionfast.segmentation import segment
@@ -31,7 +32,7 @@ class CropToLesion:
     """
 
     method: str | Method | None = None
-    margin: float = MARGIN
+    margin: float = CROP_MARGIN
     channel_axis: int | None = None
 
     def __post_init__(self) -> None:

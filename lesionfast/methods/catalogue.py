@@ -3,13 +3,12 @@
 import functools
 from typing import TYPE_CHECKING
 
-import lesionfast
 from lesionfast.core.errors import ParameterError
 
 if TYPE_CHECKING:
     from lesionfast.methods.base import Method
 
-#: The first is the default. A name, in title case, is that of a public class.
+#: The first is the default. `_named` says what each one is.
 METHOD_NAMES = (
     "auto",
     "threshold",
@@ -38,6 +37,18 @@ def resolve(method: "str | Method | None") -> "Method":
 @functools.cache
 def _named(name: str) -> "Method":
     family, _, preset = name.partition("-")
-    kind = getattr(lesionfast, family.title())
-    method: Method = getattr(kind, preset)() if preset else kind()
-    return method
+    if family == "threshold":
+        from lesionfast.methods.threshold.method import Threshold
+
+        return Threshold.paper() if preset else Threshold()
+    if family == "superpixel":
+        from lesionfast.methods.superpixel.method import Superpixel
+
+        return Superpixel.paper() if preset else Superpixel()
+    if family == "snake":
+        from lesionfast.methods.snake.method import Snake
+
+        return Snake.paper() if preset else Snake()
+    from lesionfast.methods.auto.method import Auto
+
+    return Auto()
