@@ -1,79 +1,221 @@
-"""Write the API reference from the docstrings: python docs/reference.py"""
+"""Write the API reference from the docstrings: python docs/reference.py
+
+It reads the source and imports none of it, so it needs no extra. The reference holds the names that
+`lesionfast` exports, a few in its modules, and every class of ours that those return or hold.
+"""
 
 import ast
-import importlib
-import inspect
+import functools
 import re
+import textwrap
 from pathlib import Path
+from typing import NamedTuple
 
-import lesionfast
-from lesionfast.core.boxes import CROP_MARGIN as MARGIN
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs/api.md"
 
-PAGE = Path(__file__).with_name("api.md")
-_STUB = Path(lesionfast.__file__).with_suffix(".pyi")
-_ELSEWHERE = [(".training.run", "train"), (".training.recipe", "Recipe")]
-
-
-def prose(node):
-    """A docstring in Markdown, with NumPy's sections as lists."""
-    text = re.sub(r"^(\w+)\n-{4,}\n", r"*\1*\n\n", ast.get_docstring(node) or "", flags=re.M)
-    text = re.sub(r"^(\S.*)\n    ", r"- `\1`: ", text, flags=re.M)
-    return text.replace("\n    ", "\n  ").replace("``", "`")
-
-
-def call(node):
-    for argument in ast.walk(node.args):
-        if isinstance(argument, ast.arg):
-            argument.annotation = None
-    arguments = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(node.args))
-    is_property = any("property" in ast.unparse(each) for each in node.decorator_list)
-    return node.name + ("" if is_property else f"({arguments})")
+#: Public names that are not `lesionfast.NAME`, and the modules that define them.
+IN_MODULES = {
+    "samples.draw_lesion": "lesionfast.samples",
+    "training.Recipe": "lesionfast.training.recipe",
+    "training.train": "lesionfast.training.run",
+}
+#: The public members of a method's parameters. The others are the steps of its pipeline.
+PARAMETER_MEMBERS = ("paper", "prepare", "settings", "with_settings")
+#: Classes that reach users, but whose other members serve the methods.
+ONLY_MEMBERS = {"Outline": ()}
 
 
-def entry(module, name):
-    source = inspect.getsource(importlib.import_module(module, "lesionfast"))
-    node = next(each for each in ast.parse(source).body if getattr(each, "name", "") == name)
-    yield f"## {'training.' * ((module, name) in _ELSEWHERE)}{name}"
+class Definition(NamedTuple):
+    """A function, class or constant at the top of a module."""
+
+    module: str
+    node: ast.stmt
+
+    @property
+    def bases(self):
+        found = (find(self.module, ast.unparse(base)) for base in getattr(self.node, "bases", ()))
+        return [base for base in found if base]
+
+    @property
+    def lineage(self):
+        """This class and its ancestors within lesionfast, nearest first, each once."""
+        ancestors = [ancestor for base in self.bases for ancestor in base.lineage]
+        return [self, *reversed(dict.fromkeys(reversed(ancestors)))]
+
+    @property
+    def fields(self):
+        """The public fields, with the inherited ones, each with the class that declares it."""
+        return [
+            (owner, field)
+            for owner in reversed(self.lineage)
+            for field in owner.node.body
+            if isinstance(field, ast.AnnAssign)
+            and not field.target.id.startswith("_")
+            and "ClassVar" not in ast.unparse(field.annotation)
+        ]
+
+    @property
+    def members(self):
+        """The public methods and properties."""
+        functions = [each for each in self.node.body if isinstance(each, ast.FunctionDef)]
+        names = ONLY_MEMBERS.get(self.node.name)
+        if any(each.node.name == "Parameters" for each in self.lineage):
+            names = PARAMETER_MEMBERS
+            if self.node.name == "Method":  # It stands for all that inherit these.
+                functions = self.bases[0].members
+        if names is not None:
+            return [each for each in functions if each.name in names]
+        return [each for each in functions if re.fullmatch(r"[^_].*|__call__", each.name)]
+
+    @property
+    def constructor(self):
+        return next((each for each in self.node.body if _name(each) == "__init__"), None)
+
+
+def _name(node):
+    if isinstance(node, ast.Assign):
+        return ast.unparse(node.targets[0])
+    return getattr(node, "name", None)
+
+
+@functools.cache
+def _tree(module):
+    path = ROOT / module.replace(".", "/")
+    source = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    return ast.parse(source.read_text("utf-8"))
+
+
+def find(module, name):
+    """What a name means in a module, if lesionfast defines it."""
+    for node in _tree(module).body:
+        if _name(node) == name:
+            return Definition(module, node)
+    for node in ast.walk(_tree(module)):
+        is_ours = isinstance(node, ast.ImportFrom) and node.module.startswith("lesionfast.")
+        if is_ours and name in [alias.name for alias in node.names]:
+            return find(node.module, name)
+    return None
+
+
+def _returned_classes(definition):
+    module, node = definition
     if isinstance(node, ast.FunctionDef):
-        yield f"`{call(node)}`"
-    yield prose(node)
-    members = node.body if isinstance(node, ast.ClassDef) else []
-    fields = [
-        ast.unparse(each.target) + (f"={ast.unparse(each.value)}" if each.value else "")
-        for each in members
-        if isinstance(each, ast.AnnAssign) and "ClassVar" not in ast.unparse(each.annotation)
+        annotations = [(module, node.returns)]
+    else:
+        annotations = [(module, member.returns) for member in definition.members]
+        annotations += [(owner.module, field.annotation) for owner, field in definition.fields]
+    for home, annotation in annotations:
+        for name in re.findall(r"\w+", ast.unparse(annotation)):
+            found = find(home, name)
+            if found and isinstance(found.node, ast.ClassDef):
+                yield found
+
+
+def public_names():
+    """What can be imported under a documented name."""
+    stub = (ROOT / "lesionfast/__init__.pyi").read_text()
+    homes = {
+        name: f"lesionfast{home}" for home, name in re.findall(r"from (\S+) import (\w+)", stub)
+    }
+    return {name: find(home, name.split(".")[-1]) for name, home in (homes | IN_MODULES).items()}
+
+
+def returned_types():
+    """The further classes that public names return or hold. Their bases are documented in them."""
+    known = list(public_names().values())
+    public_count = len(known)
+    covered = {base for definition in known for base in definition.lineage}
+    for definition in known:  # The list grows on the way.
+        for found in _returned_classes(definition):
+            if found not in covered and found.node.name != "Range":
+                known.append(found)
+                covered.add(found)
+    return {definition.node.name: definition for definition in known[public_count:]}
+
+
+def sections(node):
+    """A NumPy-style docstring by heading. The text before the first is under ""."""
+    parts = re.split(r"^([A-Z][\w ]*)\n-{3,}\n", ast.get_docstring(node) or "", flags=re.M)
+    return dict(zip(["", *parts[1::2]], map(str.strip, parts[::2]), strict=True))
+
+
+def _markdown(node):
+    for heading, text in sections(node).items():
+        if heading:
+            yield f"*{heading}*"
+        if heading == "Examples":
+            yield f"```pycon\n{text}\n```"
+            continue
+        if heading in ("Parameters", "Attributes", "Returns", "Yields", "Raises"):
+            text = re.sub(r"^(\S.*)\n    ", r"- `\1`: ", text, flags=re.M).replace("\n    ", "\n  ")
+        yield text.replace("``", "`")
+
+
+def _default(module, value):
+    """A default as it is written or, for a named number, as its value."""
+    found = isinstance(value, ast.Name) and find(module, value.id)
+    is_number = found and isinstance(getattr(found.node, "value", None), ast.Constant)
+    return ast.unparse(found.node.value if is_number else value)
+
+
+def _argument(module, name, default):
+    return name if default is None else f"{name}={_default(module, default)}"
+
+
+def _signature(module, name, function):
+    if any("property" in ast.unparse(each) for each in function.decorator_list):
+        return name
+    given = function.args
+    defaults = [None] * (len(given.args) - len(given.defaults)) + given.defaults
+    listed = [
+        _argument(module, each.arg, default)
+        for each, default in zip(given.args, defaults, strict=True)
+        if each.arg not in ("self", "cls")
     ]
-    if public := [f"`{each}`" for each in fields if not each.startswith("_")]:
-        yield "Fields: " + ", ".join(public)
-    # The methods' further members are the steps of their pipelines.
-    is_method = ".methods." in module and name != "Landscape"
-    yield "\n".join(
-        f"- `{call(each)}` {' '.join(prose(each).split())}".replace("__init__", name).rstrip()
-        for each in members
-        if isinstance(each, ast.FunctionDef)
-        and each.name != "of"
-        and (
-            each.name in ("paper", "prepare")
-            if is_method
-            else re.fullmatch(r"[^_].*|__(init|call)__", each.name)
-        )
-    )
+    if given.vararg or given.kwonlyargs:
+        listed.append(f"*{given.vararg.arg}" if given.vararg else "*")
+    for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True):
+        listed.append(_argument(module, each.arg, default))
+    if given.kwarg:
+        listed.append(f"**{given.kwarg.arg}")
+    return f"{name}({', '.join(listed)})"
+
+
+def _entry(name, definition):
+    module, node = definition
+    yield f"### {name}"
+    function = node if isinstance(node, ast.FunctionDef) else definition.constructor
+    if function:
+        yield _code(_signature(module, name, function))
+    elif definition.fields:
+        listed = [
+            _argument(owner.module, field.target.id, field.value)
+            for owner, field in definition.fields
+        ]
+        yield _code(f"{name}({', '.join(listed)})")
+    yield from _markdown(node)
+    if isinstance(node, ast.ClassDef):
+        for member in definition.members:
+            yield f"#### `{_signature(module, f'{name}.{member.name}', member)}`"
+            yield from _markdown(member)
+
+
+def _code(signature):
+    return f"```text\n{textwrap.fill(signature, 100, subsequent_indent='    ')}\n```"
 
 
 def page():
-    names = sorted(
-        re.findall(r"from (\S+) import (\w+)", _STUB.read_text()), key=lambda each: each[1].lower()
-    )
-    parts = [
-        "# API reference",
-        "Every name is `lesionfast.NAME`. `python docs/reference.py` writes this page.",
-    ]
-    parts += (part for each in names + _ELSEWHERE for part in entry(*each) if part)
-    return (
-        "\n\n".join(parts).replace("=CROP_MARGIN", "=MARGIN").replace("=MARGIN", f"={MARGIN}")
-        + "\n"
-    )
+    parts = ["# API reference", "`python docs/reference.py` writes this page from the docstrings."]
+    for title, introduction, definitions in (
+        ("Functions and classes", "Each of these is `lesionfast.NAME`.", public_names()),
+        ("Returned types", "Those above return or hold these.", returned_types()),
+    ):
+        parts += [f"## {title}", introduction]
+        for name in sorted(definitions, key=str.lower):
+            parts += filter(None, _entry(name, definitions[name]))
+    return "\n\n".join(parts) + "\n"
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    PAGE.write_text(page(), "utf-8")

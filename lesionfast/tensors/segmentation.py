@@ -42,8 +42,10 @@ class TensorResult:
 
     Examples
     --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
     >>> import torch
-    >>> image = torch.tensor(lesionfast.samples.draw_lesion().image).permute(2, 0, 1)
+    >>> image = torch.tensor(draw_lesion().image).permute(2, 0, 1)
     >>> lesionfast.segment_tensors([image]).crops(64).shape
     torch.Size([1, 3, 64, 64])
     """
@@ -111,8 +113,10 @@ def segment_tensors(images: Images, method: str | Method | None = None) -> Tenso
 
     Examples
     --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
     >>> import torch
-    >>> image = torch.tensor(lesionfast.samples.draw_lesion().image).permute(2, 0, 1)
+    >>> image = torch.tensor(draw_lesion().image).permute(2, 0, 1)
     >>> lesionfast.segment_tensors(torch.stack([image, image])).masks.shape
     torch.Size([2, 480, 640])
     """

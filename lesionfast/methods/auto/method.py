@@ -47,7 +47,9 @@ class Auto(Method):
 
     Examples
     --------
-    >>> image, truth = lesionfast.samples.draw_lesion()
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, truth = draw_lesion()
     >>> result = lesionfast.segment(image, lesionfast.Auto(flips=1))
     >>> lesionfast.score(result.mask, truth).jaccard > 0.8
     True

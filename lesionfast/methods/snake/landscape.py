@@ -49,13 +49,15 @@ class Landscape:
 
     Examples
     --------
-    >>> landscape = lesionfast.Snake().prepare(lesionfast.samples.draw_lesion().image)
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> landscape = lesionfast.Snake().prepare(draw_lesion().image)
     >>> curve = landscape.optimize().curve
     >>> landscape.energy(curve)[0] < landscape.energy(landscape.start)[0]
     True
     >>> dragged = curve.moved(2, curve.control_points[2] + 10)
     >>> fit = landscape.retrained(curve).optimize(dragged, pinned=[2])
-    >>> np.array_equal(fit.curve.control_points[2], dragged.control_points[2])
+    >>> fit.curve.control_points[2].tolist() == dragged.control_points[2].tolist()
     True
     """
 

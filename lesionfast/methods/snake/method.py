@@ -86,7 +86,9 @@ class Snake(SnakeParameters, TrainingFree):
 
     Examples
     --------
-    >>> image, truth = lesionfast.samples.draw_lesion()
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, truth = draw_lesion()
     >>> start = lesionfast.Spline.ellipse((240, 320), 90, control_points=8)
     >>> result = lesionfast.segment(image, lesionfast.Snake(), init=start)
     >>> lesionfast.score(result.mask, truth).jaccard > 0.8
