@@ -7,10 +7,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from lesionfast_kernels.intrinsics import STRIDE
 from lesionfast_kernels.lowering import pointer
+from lesionfast_kernels.numba_internals import cgutils
 
 _BYTE = ir.IntType(8)
 _WORD = ir.IntType(64)
