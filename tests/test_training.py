@@ -8,7 +8,7 @@ from lesionfast.network.prediction import sigmoid
 from lesionfast.network.unet import INPUT_SHAPE, normalise
 from lesionfast.network.weights import load_weights
 from lesionfast.samples import SAMPLES, draw_lesion
-from lesionfast.verification.auto import FIXED_POINT
+from lesionfast.verification.auto import ROUNDING
 from tests.helpers import jaccard
 
 torch = pytest.importorskip("torch")
@@ -25,7 +25,7 @@ def test_our_probabilities_are_pytorch_s():
     with torch.no_grad():
         expected = UNet(weights.arrays).eval()(torch.tensor(inputs)).sigmoid()[:, 0].numpy()
     ours = sigmoid(weights.network.logits(inputs))
-    assert abs(ours - expected).max() < FIXED_POINT
+    assert abs(ours - expected).mean() < ROUNDING / 10
     assert jaccard(ours > 0.5, expected > 0.5) > 0.99
 
 

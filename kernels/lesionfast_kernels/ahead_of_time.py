@@ -14,18 +14,15 @@ from llvmlite import binding
 
 from lesionfast_kernels import frozen
 from lesionfast_kernels.compiler import OPTIONS, all_kernels, load_numba
+from lesionfast_kernels.processors import X86_LEVELS
 
-_V2 = ["sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"]
-_V3 = [*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"]
-_V4 = [*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"]
-_LEVELS = {"x86-64-v2": _V2, "x86-64-v3": _V3, "x86-64-v4": _V4}
 _ALWAYS = ("64bit", "cmov", "cx8", "fxsr", "mmx", "sse", "sse2", "evex512")
 
 
 def target(processor: str) -> tuple[str, list[str]]:
     """LLVM's name for a processor, and the extensions to use on it."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
-        if processor in _LEVELS:
+        if processor in X86_LEVELS:
             sys.exit(f"cannot build for {processor} on {platform.machine()}")
         return "generic", []
     if processor == "native":
@@ -33,7 +30,7 @@ def target(processor: str) -> tuple[str, list[str]]:
         extensions = [each for each, name in frozen.EXTENSIONS.items() if name in here]
         return binding.get_host_cpu_name(), extensions
     processor = "x86-64-v2" if processor == "portable" else processor
-    return processor, _LEVELS[processor]
+    return processor, X86_LEVELS[processor]
 
 
 def compile_module(folder: Path, processor: str) -> None:

@@ -1,100 +1,138 @@
-"""A whole convolutional network on 16-bit integers.
+"""A whole convolutional network on 8-bit integers.
 
-All maps lie in one buffer, channels last, each with a border of zeros. A table gives each output
-pixel the offsets of its input window, of a value to add, and of itself. Strides, upsampling and
-skip connections are thus only other tables, and one loop runs every layer.
+All maps lie in one buffer, channels last, each with a border. Tables say where each pixel's window
+begins, where its output goes, and which bytes make up a window. Sizes and strides are thus only
+other tables, and one loop runs every layer.
 """
+
+from typing import Any
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Floats1, Floats2, Floats3, Ints1, Ints2, Longs2, Out, Shorts1
-from lesionfast_kernels.compiler import at, kernel
-from lesionfast_kernels.intrinsics import LANES, add_products, finish, load
+from lesionfast_kernels.arrays import Bytes1, Floats1, Floats3, Ints1, Ints2, Longs2, Out
+from lesionfast_kernels.compiler import at, inline, kernel
+from lesionfast_kernels.tiles import (
+    GROUP,
+    LARGEST_TILE,
+    STEP,
+    add_activations,
+    add_products,
+    load_lanes,
+    new_tile,
+    store_activations,
+    store_floats,
+)
 
-#: Output pixels whose sums are in registers together.
-TILE = 8
+# Seven bits are too coarse for the input, so each of its values is two digits: a coarse one that
+# counts sixteens, and a fine one. A pixel is one 64-bit word: four coarse digits, then four fine.
+INPUT_PLANES = 4
+#: The integer that stands for an input of 1.
+INPUT_UNIT = 160
+FINE_STEPS = 16
+#: The two digits of zero.
+COARSE_ZERO = 64
+FINE_ZERO = 8
+_INPUT_ZERO = COARSE_ZERO * FINE_STEPS + FINE_ZERO
+_INPUT_LIMIT = 6 * INPUT_UNIT
+
+
+@inline
+def input_digits(value: float, plane: int) -> int:
+    """One plane's two bytes of an input pixel."""
+    scaled = np.rint(np.float32(value) * np.float32(INPUT_UNIT))
+    number = (
+        np.int32(min(max(scaled, np.float32(-_INPUT_LIMIT)), np.float32(_INPUT_LIMIT)))
+        + _INPUT_ZERO
+    )
+    coarse, fine = number // FINE_STEPS, number % FINE_STEPS
+    return int((coarse | fine << 8 * INPUT_PLANES) << 8 * plane)
 
 
 @kernel
-def load_input(planes: Floats3, one: int, most: int, maps: Out[Shorts1]) -> None:
-    """Round three planes into a bordered map of four channels."""
-    height, width = planes.shape[1:]
-    words = maps[: 4 * (height + 2) * (width + 2)].view(np.int64)
-    scale = np.float32(one)
-    limit = np.float32(most)
+def load_input(planes: Floats3, words: Out[Longs2]) -> None:
+    """Round up to four planes into the input map, within its border. Missing planes are zero."""
+    count, height, width = planes.shape
+    missing = 0
+    for plane in range(count, INPUT_PLANES):
+        missing |= input_digits(0.0, plane)
     for row in range(height):
-        line = words[(row + 1) * (width + 2) + 1 :]
-        for column in range(width):
-            word = 0
-            for channel in range(3):
-                value = min(max(planes[channel, row, column] * scale, -limit), limit)
-                bits = int(np.int32(np.rint(value))) & 0xFFFF
-                word |= bits << 16 * channel
-            line[column] = word
-
-
-@kernel
-def unshuffle(cells: Shorts1, one: int, logits: Out[Floats2]) -> None:
-    """Spread the first four channels of a bordered map over 2x2 pixels each."""
-    height = logits.shape[0] // 2
-    width = logits.shape[1] // 2
-    scale = np.float32(1 / one)
-    for row in range(2 * height):
-        source = cells[((row // 2 + 1) * (width + 2) + 1) * LANES + row % 2 * 2 :]
-        line = logits[row]
-        for column in range(width):
-            line[2 * column] = source[column * LANES] * scale
-            line[2 * column + 1] = source[column * LANES + 1] * scale
+        line = words[row + 1, 1:]
+        line[:width] = missing
+        for plane in range(count):
+            for column in range(width):
+                line[column] |= input_digits(planes[plane, row, column], plane)
 
 
 @kernel
 def run_layers(
     layers: Longs2,
     pixels: Ints2,
-    weights: Ints1,
-    biases: Ints1,
-    scales: Floats1,
-    maps: Out[Shorts1],
+    steps: Ints1,
+    weights: Bytes1,
+    constants: Ints2,
+    maps: Out[Bytes1],
+    head: Out[Floats1],
 ) -> None:
-    """Each row of `layers` holds the names that it is unpacked to below.
+    """Run every layer on the input that lies in `maps`, and write the last one's output to `head`.
 
-    Weights come in pairs, in the order of use: by group of output channels, window row, and pair of
-    inputs. Pixels come in whole tiles.
+    Each table holds its entries for one layer after another.
+
+    Parameters
+    ----------
+    layers
+        A row for each layer: how many pixels, steps and channels it has. Then, for a layer that
+        doubles its output and adds a skip connection, the distance from its own map to the skipped
+        one, and the length of a row of either; else zeros.
+    pixels
+        Two rows: where each pixel's window begins, and where its output goes. A layer's last pixel
+        is repeated `LARGEST_TILE` times, to fill its last tile.
+    steps
+        Where each `STEP` bytes of a window lie, from its beginning.
+    weights
+        Signed bytes, by group of output channels and then by step.
+    constants
+        Three rows, with an entry for each channel: its bias, the factor of its skip connection,
+        and the bits of the float that scales its sum.
+    maps
+        Every layer's activations.
+    head
+        The last layer's floats, channels last, and room for `GROUP` more.
     """
-    pixel = weight = channel = 0
+    first_pixel = first_step = first_channel = first_weight = 0
     for layer in range(len(layers)):
-        count, channels, rows, row_values, row_stride, least, most = layers[layer]
-        sources = pixels[0, pixel:]
-        addends = pixels[1, pixel:]
-        targets = pixels[2, pixel:]
-        for group in range(0, channels, LANES):
-            bias = load(biases, channel + group)
-            scale = load(scales, channel + group)
-            for tile in range(0, count, TILE):
-                # A variable per pixel of the tile, since an array would not stay in registers.
-                a = b = c = d = e = f = g = h = bias
-                at_a, at_b = sources[at(tile)], sources[at(tile + 1)]
-                at_c, at_d = sources[at(tile + 2)], sources[at(tile + 3)]
-                at_e, at_f = sources[at(tile + 4)], sources[at(tile + 5)]
-                at_g, at_h = sources[at(tile + 6)], sources[at(tile + 7)]
-                next_weight = weight
-                for row in range(rows):
-                    for pair in range(row_values // 2):
-                        offset = row * row_stride + 2 * pair
-                        pairs = load(weights, next_weight)
-                        next_weight += LANES
-                        a = add_products(a, pairs, maps, at_a + offset)
-                        b = add_products(b, pairs, maps, at_b + offset)
-                        c = add_products(c, pairs, maps, at_c + offset)
-                        d = add_products(d, pairs, maps, at_d + offset)
-                        e = add_products(e, pairs, maps, at_e + offset)
-                        f = add_products(f, pairs, maps, at_f + offset)
-                        g = add_products(g, pairs, maps, at_g + offset)
-                        h = add_products(h, pairs, maps, at_h + offset)
-                for index, sums in enumerate((a, b, c, d, e, f, g, h)):
-                    addend = addends[at(tile + index)]
-                    target = targets[at(tile + index)]
-                    finish(sums, scale, maps, addend + group, target + group, (least, most))
-            weight += rows * row_values // 2 * LANES
-        pixel = pixel + count
-        channel = channel + channels
+        pixel_count, step_count, channels, to_skip, row_bytes = layers[layer]
+        windows = pixels[0, first_pixel:]
+        targets = pixels[1, first_pixel:]
+        offsets = steps[first_step : first_step + step_count]
+        for group in range(0, channels, GROUP):
+            biases = new_tile(load_lanes(constants[0], first_channel))
+            factors = load_lanes(constants[1], first_channel)
+            scales = load_lanes(constants[2], first_channel)
+            for first in range(0, pixel_count, len(biases)):
+                tile = _convolve(
+                    biases, weights[first_weight:], maps, windows[at(first) :], offsets
+                )
+                if layer == len(layers) - 1:
+                    for pixel, sums in enumerate(tile):
+                        store_floats(sums, scales, head, targets[at(first + pixel)])
+                elif to_skip:
+                    for pixel, sums in enumerate(tile):
+                        corner = targets[at(first + pixel)] + group
+                        for shift in (0, channels, row_bytes, row_bytes + channels):
+                            joined = add_activations(sums, factors, maps, corner + shift + to_skip)
+                            store_activations(joined, scales, maps, corner + shift)
+                else:
+                    for pixel, sums in enumerate(tile):
+                        store_activations(sums, scales, maps, targets[at(first + pixel)] + group)
+            first_channel += GROUP
+            first_weight += step_count * STEP * GROUP
+        first_pixel += pixel_count + LARGEST_TILE
+        first_step += step_count
+
+
+@inline
+def _convolve(tile: Any, weights: Bytes1, maps: Bytes1, windows: Ints1, offsets: Ints1) -> Any:
+    """Add the products of a group's weights with the first windows. This is the inner loop."""
+    for step in range(len(offsets)):
+        tile = add_products(tile, weights, step * STEP * GROUP, maps, windows, offsets[step])
+    return tile

@@ -12,19 +12,9 @@ four_bytes: Callable[[Any, int], int] = instruction("four_bytes")
 #: ``prefetch(array, index)`` starts to load an element that is needed soon. Any index is safe.
 prefetch: Callable[[Any, int], None] = instruction("prefetch")
 
-# No loop makes the auto-vectoriser hold a tile of sums in registers, so convolution spells it out,
-# with values that hold this many 32-bit lanes.
+# No loop makes the auto-vectoriser hold the FFT's values in registers, so it spells them out as
+# phasors: this many complex numbers, which take +, - and *.
 LANES = 16
-#: ``load(words, index)``: sixteen 32-bit words.
-load: Callable[[Any, int], Any] = instruction("load")
-#: ``add_products(sums, weights, values, index)``: each lane gains the dot product of its two 16-bit
-#: weights with the two values at the index. On x86 that is one or two instructions.
-add_products: Callable[[Any, Any, Any, int], Any] = instruction("add_products")
-#: ``finish(sums, scales, values, source, target, limits)``: scale by floats, truncate, add the
-#: values at the source, clip, and store at the target.
-finish: Callable[[Any, Any, Any, int, int, tuple[int, int]], None] = instruction("finish")
-
-# The FFT does the same with phasors: that many complex numbers, which take +, - and *.
 _PHASORS = "lowering_phasors"
 #: ``read_phasors(floats, real, imaginary)``, from the indices of their first parts.
 read_phasors: Callable[[Any, int, int], Any] = instruction("read_phasors", _PHASORS)

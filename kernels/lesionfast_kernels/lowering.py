@@ -9,9 +9,7 @@ from numba.extending import models, register_model
 from lesionfast_kernels.intrinsics import LANES
 from lesionfast_kernels.numba_internals import cgutils
 
-_SHORT = ir.IntType(16)
 _INT = ir.IntType(32)
-_SUMS = ir.VectorType(_INT, LANES)
 
 
 class VectorValue(types.Type):  # type: ignore[misc]
@@ -28,78 +26,15 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, numba_type, numba_type.layout)
 
 
-_lanes = VectorValue("lanes", _SUMS)
-
-
 def pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
 
 
-def _shuffle(builder: Any, vector: Any, indices: Any) -> Any:
-    return builder.shuffle_vector(vector, vector, _SUMS(list(indices)))
-
-
 def splat(builder: Any, value: Any) -> Any:
-    return _shuffle(
-        builder,
-        builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT(0)),
-        [0] * LANES,
-    )
-
-
-def load(context: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(
-            pointer(context, builder, array, arguments[0], arguments[1], _SUMS), align=4
-        )
-
-    return _lanes(array, types.intp), generate
-
-
-def add_products(context: Any, sums: Any, weights: Any, values: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pair = builder.load(
-            pointer(context, builder, values, arguments[2], arguments[3], _INT), align=2
-        )
-        factors = (
-            builder.sext(
-                builder.bitcast(vector, ir.VectorType(_SHORT, 2 * LANES)),
-                ir.VectorType(_INT, 2 * LANES),
-            )
-            for vector in (splat(builder, pair), arguments[1])
-        )
-        products = builder.mul(*factors)
-        even, odd = (_shuffle(builder, products, range(first, 2 * LANES, 2)) for first in (0, 1))
-        return builder.add(arguments[0], builder.add(even, odd))
-
-    return _lanes(_lanes, _lanes, values, types.intp), generate
-
-
-def finish(
-    context: Any, sums: Any, scales: Any, values: Any, source: Any, target: Any, limits: Any
-) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        floats = ir.VectorType(ir.FloatType(), LANES)
-        shorts = ir.VectorType(_SHORT, LANES)
-        addend, output = (
-            pointer(context, builder, values, arguments[2], at, shorts) for at in arguments[3:5]
-        )
-        scaled = builder.fmul(
-            builder.sitofp(arguments[0], floats), builder.bitcast(arguments[1], floats)
-        )
-        result = builder.add(
-            builder.fptosi(scaled, _SUMS), builder.sext(builder.load(addend, align=2), _SUMS)
-        )
-        for bound, beyond in enumerate("<>"):
-            limit = splat(builder, builder.trunc(builder.extract_value(arguments[5], bound), _INT))
-            result = builder.select(builder.icmp_signed(beyond, result, limit), limit, result)
-        builder.store(builder.trunc(result, shorts), output, align=2)
-        return context.get_dummy_value()
-
-    return types.none(
-        _lanes, _lanes, values, types.intp, types.intp, types.UniTuple(types.int64, 2)
-    ), generate
+    """A value in each of `LANES` places."""
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)([0] * LANES))
 
 
 def choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:

@@ -28,5 +28,5 @@ def edged(image: NDArray[Any], margin: int) -> NDArray[Any]:
 
 def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
     """An empty array that begins on a cache line, so that no vector straddles two."""
-    spare = np.empty(count + 32, dtype)
+    spare = np.empty(count + 64, dtype)
     return spare[-spare.ctypes.data % 64 // spare.itemsize :][:count]

@@ -14,7 +14,7 @@ from lesionfast.core.errors import WeightsError
 from lesionfast.core.formats import check_format
 from lesionfast.core.types import Field
 from lesionfast.network.inference import Network
-from lesionfast.network.unet import parameter_shapes
+from lesionfast.network.unet import LAYERS, parameter_shapes
 
 FORMAT = 1
 FILE_NAME = "weights.npz"
@@ -47,7 +47,7 @@ class Weights:
 
     @functools.cached_property
     def network(self) -> Network:
-        return Network(self.arrays)
+        return Network(LAYERS, self.arrays)
 
     @functools.cached_property
     def digest(self) -> str:

@@ -10,6 +10,7 @@ import lesionfast
 from lesionfast.core.errors import FolderError, ParameterError
 from lesionfast.files.tables import write_table
 from lesionfast.network.inference import Network
+from lesionfast.network.unet import LAYERS
 from lesionfast.network.weights import FILE_NAME, SHIPPED, Weights, load_weights
 from lesionfast.tensors.model import UNet
 from lesionfast.training.calibration import LEAST_IMAGES, calibrate
@@ -67,7 +68,7 @@ def train(
         "holdout_jaccard": last.holdout_jaccard,
     }
     if holdout.size >= LEAST_IMAGES:
-        calibration = calibrate(Network(arrays), pairs.pixels[holdout], recipe.seed)
+        calibration = calibrate(Network(LAYERS, arrays), pairs.pixels[holdout], recipe.seed)
     else:
         calibration = load_weights(None if start is None else Path(start)).calibration
     Weights(arrays, calibration, trainer.identity | record).save(target)

@@ -3,18 +3,24 @@
 import numpy as np
 
 from lesionfast.core.photo import Photo
-from lesionfast.core.types import Mask
+from lesionfast.core.types import Field, Mask
 from lesionfast.methods.auto.method import Auto
 from lesionfast.methods.base import Hints
 from lesionfast.network.prediction import Prediction
+from lesionfast.network.quantisation import quantise
 from lesionfast.network.unet import LAYERS, input_shape, normalise
 from lesionfast.network.weights import load_weights
 from lesionfast.reference import network as slow
 from lesionfast.verification.bench import SINGLE, Bench
 from lesionfast.verification.photographs import check_largest_blob, check_resize, check_stretch
 
-#: In probability. Each of 19 layers rounds to 1/1024, and the next ones may amplify that.
-FIXED_POINT = 0.02
+#: In probability, as a mean over the map. Each layer rounds to 1/127 of its range, which moves a
+#: sure border by a fraction of a pixel, and a region that is in doubt by more.
+ROUNDING = 0.05
+
+
+def mean_difference(one: Field, other: Field) -> float:
+    return float(np.abs(one - other).mean())
 
 
 def check(bench: Bench, method: Auto, photo: Photo) -> Mask:
@@ -24,6 +30,11 @@ def check(bench: Bench, method: Auto, photo: Photo) -> Mask:
     view = photo.cropped(window)
     planes, valid = check_resize(bench, view, input_shape(view.shape))
     image = bench.twins("normalisation", normalise, slow.normalise, planes, valid, tolerance=SINGLE)
+    bench.compare(
+        "network on integers",
+        lambda: weights.network.head(image.astype(np.float32)),
+        lambda: slow.integer_head(LAYERS, quantise(LAYERS, weights.arrays), image),
+    )
     probability = bench.compare(
         "network",
         lambda: (
@@ -32,7 +43,8 @@ def check(bench: Bench, method: Auto, photo: Photo) -> Mask:
             ).probability
         ),
         lambda: slow.probability(LAYERS, weights.arrays, image, method.flips) * valid,
-        FIXED_POINT,
+        ROUNDING,
+        mean_difference,
     ).astype(np.float32)
     stretched = check_stretch(
         bench, method.signed_log_odds(probability, method.choose_piece(probability)), view.shape

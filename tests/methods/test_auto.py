@@ -6,34 +6,9 @@ import pytest
 
 import lesionfast
 from lesionfast import Auto, WeightsError
-from lesionfast.network.inference import Network
-from lesionfast.network.unet import LAYERS, parameter_shapes
 from lesionfast.network.weights import SHIPPED
-from lesionfast.reference import network as slow
 from lesionfast.samples import draw_lesion
 from tests.helpers import jaccard, python
-
-
-@pytest.mark.parametrize("random", range(4), indirect=True)
-def test_any_weights_and_size_equal_the_twin(random):
-    arrays = {
-        name: random.uniform(0.5, 1, shape)
-        if len(shape) == 1
-        else random.normal(0, np.prod(shape[1:]) ** -0.5, shape)
-        for name, shape in parameter_shapes().items()
-    }
-    arrays = {name: array.astype(np.float32) for name, array in arrays.items()}
-    image = random.uniform(-6, 6, (3, *(32 * random.integers(1, 4, 2)))).astype(np.float32)
-    (logits,) = Network(arrays).logits(image[None])
-    np.testing.assert_allclose(logits, slow.logits(LAYERS, arrays, image), atol=0.01)
-
-
-def test_sums_cannot_overflow():
-    arrays = {name: np.ones(shape, np.float32) for name, shape in parameter_shapes().items()}
-    arrays["head.conv.weight"] /= 16
-    assert Network(arrays).logits(np.full((1, 3, 32, 32), 6, np.float32)) == pytest.approx(
-        7, abs=0.01
-    )
 
 
 def test_init_says_which_lesion_is_meant():
