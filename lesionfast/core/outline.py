@@ -71,8 +71,14 @@ class Outline:
         top, left, bottom, right = window or (0, 0, *self.shape)
         rows = top + (2 * np.arange(shape[0]) + 1) * (bottom - top) // (2 * shape[0])
         columns = left + (2 * np.arange(shape[1]) + 1) * (right - left) // (2 * shape[1])
-        places = rows[:, None] * self.shape[1] + columns
-        return np.asarray(np.searchsorted(self._ends(), places, "right") & 1, bool)
+        # Each new row takes the runs of its old one.
+        firsts, stops = np.searchsorted(self.runs[:, 0], [rows, rows + 1])
+        counts = stops - firsts
+        taken = np.arange(counts.sum()) + np.repeat(stops - np.cumsum(counts), counts)
+        scaled = np.empty((len(taken), 3), np.int32)
+        scaled[:, 0] = np.repeat(np.arange(shape[0]), counts)
+        scaled[:, 1:] = np.searchsorted(columns, self.runs[taken, 1:])
+        return type(self)(shape, scaled).to_mask()
 
     def touched(self, shape: Shape, window: Box) -> Mask:
         """`sampled`, and also wherever a run begins, so that no small mark is lost."""

@@ -8,12 +8,14 @@ import numpy as np
 
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo, bounded_shape
+from lesionfast.core.types import Mask
 from lesionfast.files.orientation import orientation_tag
 
 if TYPE_CHECKING:
     from PIL import Image
 
 OUTLINE_COLOUR = "#00e5ff"  # Far from every skin tone, also for colour-blind eyes.
+OVERLAY_SIZE = 1024
 #: The picture's longer side over the width of the line.
 _SIDE_PER_STROKE = 400
 
@@ -22,22 +24,42 @@ def draw_outlines(
     photo: Photo, outlines: Iterable[tuple[Outline, str]], size: int
 ) -> "Image.Image":
     """The photo, at most `size` pixels a side, with each outline in its colour."""
-    from PIL import Image, ImageDraw
+    from PIL import Image
 
-    height, width = bounded_shape(photo.shape, size)
-    planes, _ = photo.resized((height, width))
+    planes, _ = photo.resized(bounded_shape(photo.shape, size))
     picture = Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
-    pen = ImageDraw.Draw(picture)
-    stroke = max(max(height, width) // _SIDE_PER_STROKE, 1)
     for outline, colour in outlines:
-        points = (outline.contour() + 0.5) * np.divide((height, width), photo.shape)
-        points = np.minimum(points, (height - 1, width - 1))[:, ::-1]
-        closed = np.concatenate([points, points[:1]]).ravel().tolist()
-        pen.line(closed, fill=colour, width=stroke)
+        draw_border(picture, outline, colour)
     return picture
 
 
-def encode_overlay(photo: Photo, outline: Outline, size: int = 1024) -> bytes:
+def draw_border(picture: "Image.Image", outline: Outline, colour: str = OUTLINE_COLOUR) -> None:
+    """Draw round every piece and hole of an outline, on a picture of the whole photograph."""
+    from PIL import Image
+
+    mask = outline.touched((picture.height, picture.width), (0, 0, *outline.shape))
+    box = Outline.from_mask(mask).bbox
+    if box is None:
+        return
+    top, left, bottom, right = box
+    stroke = max(max(picture.size) // _SIDE_PER_STROKE, 1)
+    lesion = np.pad(mask[top:bottom, left:right], stroke)
+    border = _dilated(lesion, stroke // 2) & _dilated(~lesion, stroke - stroke // 2)
+    picture.paste(colour, (left - stroke, top - stroke), Image.fromarray(border))
+
+
+def _dilated(mask: Mask, steps: int) -> Mask:
+    for _ in range(steps):
+        grown = mask.copy()
+        grown[1:] |= mask[:-1]
+        grown[:-1] |= mask[1:]
+        grown[:, 1:] |= mask[:, :-1]
+        grown[:, :-1] |= mask[:, 1:]
+        mask = grown
+    return mask
+
+
+def encode_overlay(photo: Photo, outline: Outline, size: int = OVERLAY_SIZE) -> bytes:
     """A JPEG with no tag of the photograph's but its orientation."""
     picture = draw_outlines(photo, [(outline, OUTLINE_COLOUR)], size)
     file = io.BytesIO()
