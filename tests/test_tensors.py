@@ -97,7 +97,21 @@ def test_crops_and_a_blank_image(device, sample):
     top, left, bottom, right = result.boxes[0].tolist()
     crops = result.crops((bottom - top, right - left), margin=0)
     assert torch.equal(crops[0], images[0, :, top:bottom, left:right])
-    assert (crops[1] == 99).all()
+    assert (result.crops((60, 80))[1] == 99).all()
+
+
+@pytest.mark.parametrize("size", [64, (40, 90)])
+def test_crops_are_those_of_the_cpu_path(device, size):
+    images = [
+        draw_lesion(seed, shape, centre=(0.3, 0.6), radius=radius).image
+        for seed, shape, radius in [(0, (200, 300), 0.1), (1, (300, 120), 0.3)]
+    ]
+    images.append(np.full((90, 120, 3), 99, np.uint8))
+    crops = lesionfast.segment_tensors([tensor(each, device) for each in images]).crops(size)
+    for image, crop in zip(images, crops.cpu().permute(0, 2, 3, 1).numpy(), strict=True):
+        expected = lesionfast.CropToLesion(size=size)(image)
+        # The filters differ, and a rare pixel of the mask.
+        assert np.abs(crop.astype(int) - expected).mean() < 3
 
 
 def test_pieces_equal_scipy_s(random):

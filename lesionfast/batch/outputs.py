@@ -10,7 +10,7 @@ from lesionfast.batch.records import ANNOTATIONS, Record
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
 from lesionfast.files import coco
-from lesionfast.files.crops import crop_box, encode_crop
+from lesionfast.files.crops import cut_crop
 from lesionfast.files.masks import encode_mask
 from lesionfast.files.overlays import encode_overlay
 from lesionfast.segmentation import Result
@@ -60,7 +60,7 @@ def encode_outputs(
     encoders = {
         "mask": lambda: encode_mask(outline, photo.orientation),
         "overlay": lambda: encode_overlay(photo, outline),
-        "crop": lambda: encode_crop(photo, crop_box(outline, crop_margin or 0)),
+        "crop": lambda: cut_crop(photo, outline, crop_margin or 0).data,
         "annotation": lambda: json.dumps(coco.annotation(outline)).encode(),
     }
     return {kind: encoders[kind]() for kind in kinds}

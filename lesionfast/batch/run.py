@@ -18,10 +18,10 @@ from lesionfast.batch.pool import count_workers
 from lesionfast.batch.records import Record
 from lesionfast.batch.reviews import Reviews
 from lesionfast.batch.work import Job, Segmenting, Work
+from lesionfast.core.boxes import CROP_MARGIN
 from lesionfast.core.checks import check_range
 from lesionfast.core.errors import ImageError
 from lesionfast.files import storage
-from lesionfast.files.crops import MARGIN
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
 
@@ -50,7 +50,7 @@ def segment_files(
     *,
     overlays: bool = False,
     crops: bool = False,
-    crop_margin: float = MARGIN,
+    crop_margin: float = CROP_MARGIN,
     coco: bool = False,
     overwrite: bool = False,
     column: str | None = None,

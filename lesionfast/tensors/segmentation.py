@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lesionfast.core.boxes import CROP_MARGIN, crop_boxes
+from lesionfast.core.boxes import CROP_MARGIN, crop_shape, fitted_boxes
 from lesionfast.core.checks import check_range
 from lesionfast.core.types import Shape
 from lesionfast.methods.base import Method
@@ -22,7 +22,6 @@ from lesionfast.tensors.detection import as_auto, detect
 
 #: How many are worked on at once, which bounds the memory beside the images and their masks.
 _MOST_IMAGES = 2048
-_LARGEST_CROP = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +57,8 @@ class TensorResult:
     def crops(self, size: int | Shape = 224, *, margin: float = CROP_MARGIN) -> Tensor:
         """Cut out each lesion, or the whole image where there is none, at one size.
 
+        Nothing is distorted: the boxes are those of `CropToLesion` and of ``--crop-size``.
+
         Parameters
         ----------
         size
@@ -70,15 +71,13 @@ class TensorResult:
         Tensor
             (n, channels, height, width), of the images' type.
         """
-        height, width = size if isinstance(size, tuple) and len(size) == 2 else (size, size)
-        for side in (height, width):
-            check_range("size", side, 1, _LARGEST_CROP, whole=True)
+        shape = crop_shape(size)
         check_range("margin", margin, 0, 100)
         check_images(self.images)  # They may have been normalised in place since.
-        boxes = crop_boxes(self.boxes, shapes_of(self.images), margin, torch)
+        boxes = fitted_boxes(self.boxes, shapes_of(self.images), margin, shape, torch)
         with torch.autocast(boxes.device.type, enabled=False):
             parts = [
-                windows.resample(group, boxes[place], (height, width), windows.tent)
+                windows.resample(group, boxes[place], shape, windows.tent)
                 for group, place in groups(self.images)
             ]
         crops = torch.cat(parts)

@@ -30,11 +30,12 @@ def area(first: Tensor, last: Tensor, samples: Tensor, pixels: Tensor) -> Tensor
 
 
 def tent(first: Tensor, last: Tensor, samples: Tensor, pixels: Tensor) -> Tensor:
-    """Bilinear, and as wide as a sample where it shrinks."""
+    """Bilinear, and as wide as a sample where it shrinks. Outside the image, it is black."""
     width = (last - first) / len(samples)
     centres = first + (samples + 0.5) * width - 0.5
     weights = (1 - (centres - pixels).abs_() / width.clamp(min=1)).clamp_(min=0)
-    return weights / weights.sum(2, keepdim=True)
+    is_inside = (centres >= -0.5) & (centres <= len(pixels) - 0.5)
+    return torch.where(is_inside, weights / weights.sum(2, keepdim=True), 0)
 
 
 def _stretch(first: Tensor, last: Tensor, samples: Tensor, pixels: Tensor) -> Tensor:

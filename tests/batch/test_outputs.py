@@ -43,9 +43,7 @@ def test_crops_are_full_size_and_no_output_keeps_private_tags(sample, tmp_path):
     assert not any(b"SECRET" in path.read_bytes() for path in out.rglob("*") if path.is_file())
     left, top, right, bottom = Image.open(out / "masks/a_segmentation.png").getbbox()
     extra = round(0.2 * max(right - left, bottom - top))
-    crop, expected = (
-        Image.open(out / "crops/a_crop.jpg"),
-        big.crop((left - extra, top - extra, right + extra, bottom + extra)),
-    )
+    box = np.array([left - extra, top - extra, right + extra + 15, bottom + extra + 15]) // 16 * 16
+    crop, expected = Image.open(out / "crops/a_crop.jpg"), big.crop(box)
     assert abs(np.asarray(crop, int) - np.asarray(expected)).mean() < 2
     assert dict(crop.getexif()) == {0x0112: 6}
