@@ -61,6 +61,18 @@ class CropToLesion:
             crop_shape(self.size)
 
     def __call__(self, image: Any) -> Any:
+        """Crop one image.
+
+        Parameters
+        ----------
+        image
+            A Pillow image, an array or a CPU tensor, with values as `segment` takes them.
+
+        Returns
+        -------
+        crop or (crop, mask)
+            Of the image's class. The mask comes with `return_mask`.
+        """
         if not isinstance(image, Image.Image) and not hasattr(image, "__array__"):
             raise ImageError(
                 f"expected a Pillow image, an array or a tensor, not {type(image).__name__}"

@@ -44,6 +44,6 @@ def test_crops_are_full_size_and_no_output_keeps_private_tags(sample, tmp_path):
     left, top, right, bottom = Image.open(out / "masks/a_segmentation.png").getbbox()
     extra = round(0.2 * max(right - left, bottom - top))
     box = np.array([left - extra, top - extra, right + extra + 15, bottom + extra + 15]) // 16 * 16
-    crop, expected = Image.open(out / "crops/a_crop.jpg"), big.crop(box)
+    crop, expected = Image.open(out / "crops/a_crop.jpg"), big.crop(box.tolist())
     assert abs(np.asarray(crop, int) - np.asarray(expected)).mean() < 2
     assert dict(crop.getexif()) == {0x0112: 6}
