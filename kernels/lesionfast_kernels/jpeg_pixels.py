@@ -7,14 +7,26 @@ down each MCU. The planes' shapes give the size of the box, which the caller kee
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Bytes1, Bytes2, Bytes3, Codes1, Longs1, Out, Pairs1, Shorts1
+from lesionfast_kernels.arrays import (
+    Bytes1,
+    Bytes2,
+    Bytes3,
+    Codes1,
+    Ints2,
+    Longs1,
+    Out,
+    Pairs1,
+    Shorts1,
+)
 from lesionfast_kernels.compiler import at, inline, kernel
-from lesionfast_kernels.jpeg_huffman import read_code, read_value
+from lesionfast_kernels.intrinsics import choose, peek_bits
+from lesionfast_kernels.jpeg_huffman import LONGEST_CODE, code_of, read_code, signed_value
 from lesionfast_kernels.jpeg_index import LARGEST_DC
 from lesionfast_kernels.jpeg_stream import block_start
 
 #: The zigzag places of the lowest frequency across, down and both ways.
 _ACROSS, _DOWN, _BOTH = 1, 2, 4
+_UNUSED = _BOTH + 1
 #: What a unit of those coefficients adds to the mean of a block's first quadrant, times 2**16:
 #: m / sqrt(32) and m * m / 4, where m is the mean of cos((2x + 1) pi / 16) for x from 0 to 3.
 _ONE_WAY, _BOTH_WAYS = 7423, 6726
@@ -46,22 +58,28 @@ def block_means(dc: Shorts1, grid: Longs1, quantiser: int, plane: Out[Bytes2]) -
 
 
 @inline
-def _lowest_frequencies(stream: Bytes1, position: int, codes: Pairs1) -> tuple[int, int, int]:
-    """Three of a block's first AC coefficients, from at most four symbols."""
-    across = down = both = 0
-    place = 0
-    while place < _BOTH:
-        length, symbol = read_code(codes, stream, position)
-        size = symbol & 15
-        if not size:  # The end of the block, or sixteen zeros.
-            break
-        value = read_value(stream, position + length, size)
-        position += length + size
-        place += (symbol >> 4) + 1
-        across += value * (place == _ACROSS)
-        down += value * (place == _DOWN)
-        both += value * (place == _BOTH)
-    return across, down, both
+def _lowest_frequencies(
+    stream: Bytes1, codes: Pairs1, positions: Out[Longs1], places: Out[Longs1], terms: Out[Ints2]
+) -> None:
+    """The first AC coefficients of some blocks, by zigzag place, from the position of each's first.
+
+    Every block takes a step before any takes the next, so that none waits for its last look-up.
+    One that is done reads its last symbol again, into a row that is not used.
+    """
+    terms[:] = 0
+    places[:] = 0
+    for _ in range(_BOTH):
+        for block in range(positions.size):
+            position = positions[block]
+            bits = peek_bits(stream, position, 2 * LONGEST_CODE)
+            length, symbol = code_of(codes, bits >> LONGEST_CODE)
+            size = symbol & 15
+            # A symbol without a value is the end of the block, or sixteen zeros.
+            place = choose(size > 0, min(places[block] + (symbol >> 4) + 1, _UNUSED), _UNUSED)
+            value_bits = bits >> (2 * LONGEST_CODE - length - size) & (1 << size) - 1
+            terms[at(place), block] = signed_value(value_bits, size)
+            places[block] = place
+            positions[block] = choose(place < _BOTH, position + length + size, position)
 
 
 @kernel
@@ -87,25 +105,34 @@ def quadrant_means(
     across_weight = quantisers[_ACROSS] * _ONE_WAY
     down_weight = quantisers[_DOWN] * _ONE_WAY
     both_weight = quantisers[_BOTH] * _BOTH_WAYS
+    count = plane.shape[1] // 2
+    positions = np.empty(count, np.int64)
+    places = np.empty(count, np.int64)
+    terms = np.empty((_UNUSED + 1, count), np.int32)
+    means = np.empty(count, np.int64)
     for row in range(len(plane) // 2):
-        upper = plane[2 * row]
-        lower = plane[2 * row + 1]
         for slot in range(across):
             block = first + row // down * row_size + row % down * across + slot
-            for column in range(2 * slot, upper.size, 2 * across):
+            for column in range(slot, count, across):
                 follows_restart = block >= interval and block % interval == 0
                 position = block_start(int(ends[at(block)]), follows_restart) - offset
                 length, bits = read_code(dc_codes, stream, position)
-                terms = _lowest_frequencies(stream, position + length + bits, ac_codes)
-                mean = dc[at(block)] * dc_weight + _HALF
-                tilt = terms[0] * across_weight
-                slope = terms[1] * down_weight
-                twist = terms[2] * both_weight
-                upper[at(column)] = _level(mean + tilt + slope + twist >> 16)
-                upper[at(column + 1)] = _level(mean - tilt + slope - twist >> 16)
-                lower[at(column)] = _level(mean + tilt - slope - twist >> 16)
-                lower[at(column + 1)] = _level(mean - tilt - slope + twist >> 16)
+                positions[at(column)] = position + length + bits
+                means[at(column)] = dc[at(block)] * dc_weight + _HALF
                 block += size
+        _lowest_frequencies(stream, ac_codes, positions, places, terms)
+
+        upper = plane[2 * row]
+        lower = plane[2 * row + 1]
+        for column in range(count):
+            mean = means[column]
+            tilt = terms[_ACROSS, column] * across_weight
+            slope = terms[_DOWN, column] * down_weight
+            twist = terms[_BOTH, column] * both_weight
+            upper[2 * column] = _level(mean + tilt + slope + twist >> 16)
+            upper[2 * column + 1] = _level(mean - tilt + slope - twist >> 16)
+            lower[2 * column] = _level(mean + tilt - slope - twist >> 16)
+            lower[2 * column + 1] = _level(mean - tilt - slope + twist >> 16)
 
 
 @inline
