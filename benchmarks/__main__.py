@@ -5,12 +5,13 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks.conftest import RACES  # It also keeps every library to one thread.
+import benchmarks.conftest  # noqa: F401  It keeps every library to one thread.
 
 # isort: split
 import jinja2
 from matplotlib.figure import Figure
 
+from benchmarks import results
 from benchmarks.sweep import tables
 from benchmarks.sweep.inputs import SIZES
 from lesionfast.core.machine import processor
@@ -61,7 +62,7 @@ if __name__ == "__main__":
     templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     templates.filters["ms"] = milliseconds
     page = templates.from_string((HERE / "performance.md.jinja").read_text()).render(
-        races=RACES.read_text(),
+        measured=lambda name: results.tables(results.load(f"test_{name}")),
         by_size=by_size,
         by_kind=tables.by_kind(),
         by_interface=tables.by_interface(),

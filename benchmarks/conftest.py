@@ -4,7 +4,7 @@ import os
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-import statistics
+import inspect
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,13 +16,13 @@ import pytest
 import SimpleITK
 from PIL import Image
 
+from benchmarks import results
+
 cv2.setNumThreads(1)
 diplib.SetNumberOfThreads(1)
 SimpleITK.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
 
-OURS = "lesionfast"
-RACES = Path(__file__).parents[1] / ".benchmarks/races.md"
-_SECONDS = defaultdict(lambda: defaultdict(dict))
+_RESULTS = defaultdict(results.new)
 
 
 def _paths(folder):
@@ -65,48 +65,35 @@ def standard(request):
 
 @pytest.fixture
 def race(benchmark, request):
-    """Time one contender. The test's `contender` parameter names it; the others name the input."""
+    """Time one contender. The test's `contender` parameter names it; the others name the input.
+
+    The first line of the test's docstring is its row on the page, with any `{parameter}` filled in.
+    """
     assert not numba.config.BOUNDSCHECK, "run the benchmarks apart from the tests"
     parameters = dict(request.node.callspec.params)
     contender = parameters.pop("contender")
-    case = " ".join(
-        [request.node.originalname.removeprefix("test_")]
-        + [value for value in parameters.values() if isinstance(value, str)]
-    )
+    words = inspect.getdoc(request.function) or request.node.originalname
+    work = words.splitlines()[0].removesuffix(".").format(**parameters)
     subject = " ".join(str(getattr(value, "stem", value)) for value in parameters.values())
 
     def time(function, *arguments, rounds=7, warmup_rounds=1):
-        benchmark.group = f"{case}: {subject}"
+        benchmark.group = f"{work}: {subject}"
         result = benchmark.pedantic(function, arguments, rounds=rounds, warmup_rounds=warmup_rounds)
         if benchmark.stats:
-            _SECONDS[case][contender][subject] = benchmark.stats.stats.median
+            contenders = _RESULTS[request.path.stem]["races"].setdefault(work, {})
+            contenders.setdefault(contender, {})[subject] = benchmark.stats.stats.median
         return result
 
     return time
 
 
+@pytest.fixture
+def figure(request):
+    """Put a figure that is no race on the page: ``figure("Memory for 30 MP", "18 MB")``."""
+    return _RESULTS[request.path.stem]["figures"].__setitem__
+
+
 def pytest_terminal_summary(terminalreporter):
-    """Medians over the inputs, as Markdown."""
-    rows = [
-        "| Work | lesionfast, ms | Beside it | Its ms | Ratio (least to most) |",
-        "|---|--:|---|--:|--:|",
-    ]
-    for case, contenders in _SECONDS.items():
-        ours = contenders.pop(OURS, {})
-        for name, seconds in contenders.items():
-            if ratios := [seconds[each] / ours[each] for each in seconds if each in ours]:
-                own, theirs = (
-                    f"{1000 * statistics.median(each.values()):,.2f}" for each in (ours, seconds)
-                )
-                spread = f" ({min(ratios):.3g} to {max(ratios):.3g})" * (len(ratios) > 1)
-                cells = (
-                    case.replace("_", " "),
-                    own,
-                    name,
-                    theirs,
-                    f"**{statistics.median(ratios):.3g}**{spread}",
-                )
-                rows.append(f"| {' | '.join(cells)} |")
-    terminalreporter.line("\n".join(rows))
-    RACES.parent.mkdir(exist_ok=True)
-    RACES.write_text("\n".join(rows))
+    for name, measured in _RESULTS.items():
+        terminalreporter.line(f"\n{results.tables(measured)}")
+        results.save(name, measured)

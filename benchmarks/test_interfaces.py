@@ -7,16 +7,13 @@ import shutil
 import subprocess
 import sys
 
-import cv2
-import imagecodecs
 import numpy as np
 import pytest
-import simplejpeg
 from PIL import Image
 
 import lesionfast
 from benchmarks.peers import yardstick
-from lesionfast.files.masks import encode_mask
+from lesionfast.files.png import encode_mask
 
 
 def photos_of(data, least_megapixels):
@@ -32,48 +29,9 @@ def with_pillow(jpeg):
     return np.asarray(image)
 
 
-DECODERS = {
-    "lesionfast": with_pillow,
-    "simplejpeg": lambda jpeg: simplejpeg.decode_jpeg(
-        jpeg, min_factor=8, min_height=1, min_width=1
-    ),
-    "OpenCV": lambda jpeg: cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_REDUCED_COLOR_8),
-    "imagecodecs, full size": imagecodecs.jpeg8_decode,
-}
-
-
-@pytest.mark.parametrize("contender", DECODERS)
-def test_decoding_14_files_at_an_eighth(race, data, contender):
-    jpegs = [path.read_bytes() for path in photos_of(data, 3)]
-    assert len(race(lambda: [DECODERS[contender](jpeg).shape for jpeg in jpegs], rounds=3)) == len(
-        jpegs
-    )
-
-
-@pytest.mark.parametrize("contender", ["lesionfast", "decoding alone", "yardstick script"])
-def test_70_files_from_6_megapixels(race, data, tmp_path, contender):
-    paths = sorted(linked(tmp_path / "in", photos_of(data, 6), 70).iterdir())
-    work = {
-        "lesionfast": lambda: (
-            lesionfast.segment_files(paths, tmp_path / "out", workers=1, overwrite=True).segmented
-        ),
-        "decoding alone": lambda: len([with_pillow(path.read_bytes()) for path in paths]),
-        "yardstick script": lambda: len(
-            [yardstick.yardstick_script(path, tmp_path / "m.png") for path in paths]
-        ),
-    }
-    cpus = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cpus)})
-    try:
-        assert race(work[contender], rounds=2, warmup_rounds=int(contender == "lesionfast")) == len(
-            paths
-        )
-    finally:
-        os.sched_setaffinity(0, cpus)
-
-
 @pytest.mark.parametrize("contender", ["lesionfast", "yardstick script"])
 def test_file_call(race, data, tmp_path, contender):
+    """One 1024x768 JPEG to its mask file, from Python."""
     photo, mask = sorted((data / "validation/images").iterdir())[1], tmp_path / "mask.png"
 
     def ours(photo, mask):
@@ -107,6 +65,7 @@ def linked(folder, paths, count):
 
 @pytest.mark.parametrize("contender", ["lesionfast", "yardstick script"])
 def test_command_on_400_files_from_3_megapixels(race, data, tmp_path, contender):
+    """The whole command on 400 JPEGs of 3 to 12 MP."""
     photos, out = linked(tmp_path / "in", photos_of(data, 3), 400), tmp_path / "out"
     words = (yardstick.__file__, photos, out) if contender != "lesionfast" else ()
     race(command, photos, out, 1, *words, rounds=1, warmup_rounds=0)
@@ -115,6 +74,7 @@ def test_command_on_400_files_from_3_megapixels(race, data, tmp_path, contender)
 
 @pytest.mark.parametrize("contender", ["lesionfast", "on one core", "a second time"])
 def test_command_on_2000_such_files_and_two_cores(race, data, tmp_path_factory, contender):
+    """The whole command on 2,000 such files, on two cores."""
     folder = tmp_path_factory.getbasetemp() / "2000"
     photos, out = (
         folder if folder.exists() else linked(folder, photos_of(data, 3), 2000),

@@ -82,7 +82,8 @@ def made():
 
 @pytest.mark.parametrize("contender", DECODERS)
 @pytest.mark.parametrize("files", FILES)
-def test_JPEGs_at_an_eighth(race, data, made, files, contender):  # noqa: N802
+def test_an_eighth(race, data, made, files, contender):
+    """Reading JPEGs at an eighth: {files}."""
     if files not in made:
         made[files] = FILES[files](data)
     shapes = race(lambda: [DECODERS[contender](jpeg).shape for jpeg in made[files]])
@@ -98,7 +99,10 @@ def in_full(jpeg):
 @pytest.mark.parametrize("contender", ["lesionfast", "decoding alone"])
 @pytest.mark.parametrize("outputs", ["masks", "masks and crops"])
 def test_280_files_from_3_megapixels_to(race, data, tmp_path, outputs, contender):
-    """Masks are beside decoding at an eighth, and crops beside a full decode, from memory."""
+    """280 JPEGs of 3 to 12 MP to {outputs}.
+
+    Masks are beside decoding at an eighth, and crops beside a full decode, from memory.
+    """
     photos = linked(tmp_path / "in", photos_of(data, 3), 280)
     jpegs = [path.read_bytes() for path in photos_of(data, 3)]
     has_crops = outputs != "masks"
