@@ -27,6 +27,8 @@ _SQUARE_HALF_SIDE = 0.35
 _SQUARE_DISTANCE = 1.75
 _SQUARE_DIRECTIONS = 8
 _PIXELS_PER_CHANNEL = 10  # Fewer would give a poor covariance.
+#: A centred start lies half way between two pixels, where rounding noise must not choose.
+_HALF_UP = 0.5 + 1e-6
 
 
 class Regions(NamedTuple):
@@ -53,7 +55,8 @@ def two_rectangles(curve: Spline, shape: Shape, valid: Mask | None, channels: in
     offsets = np.array(np.meshgrid(steps, steps, indexing="ij")).reshape(2, -1)
 
     def square_at(place: Doubles) -> Pixels:
-        return _usable(offsets + place.round().astype(np.int64)[:, None], shape, valid)
+        nearest = np.floor(place + _HALF_UP).astype(np.int64)
+        return _usable(offsets + nearest[:, None], shape, valid)
 
     angles = np.arange(_SQUARE_DIRECTIONS) * 2 * np.pi / _SQUARE_DIRECTIONS
     directions = np.column_stack([np.sin(angles), np.cos(angles)])
