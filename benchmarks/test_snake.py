@@ -4,7 +4,8 @@ import pytest
 
 import lesionfast
 from benchmarks.peers import snake
-from lesionfast.reference.snake import bases, pixel_energy
+from lesionfast.reference.snake import pixel_energy
+from lesionfast.reference.spline import bases
 
 PAPER = {
     "lesionfast": lambda rgb: lesionfast.segment(rgb, "snake-paper").mask,

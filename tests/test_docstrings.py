@@ -35,7 +35,6 @@ UNFINISHED = tuple(
         "segmentation",
         "tensors",
         "training",
-        "verification",
     )
 )
 

@@ -10,7 +10,8 @@ from lesionfast import Snake
 from lesionfast.methods.snake.discriminant import fisher_weights
 from lesionfast.methods.snake.energy import samples_for
 from lesionfast.methods.snake.regions import two_rectangles
-from lesionfast.reference.snake import SHELL, bases, line_energy
+from lesionfast.reference.snake import SHELL, line_energy
+from lesionfast.reference.spline import bases
 
 
 def bank(rgb, filters):

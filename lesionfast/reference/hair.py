@@ -1,17 +1,30 @@
-"""DullRazor."""
+"""DullRazor (Lee et al., 1997). Lengths are in units of `scale` pixels."""
 
 import numpy as np
 from scipy import ndimage
 
-from lesionfast.reference.threshold import Array
+from lesionfast.reference.stages import Array, stage
+
+_LEAST_DARKNESS = 24  # In levels of 0 to 255.
+
+
+def dull_razor(planes: Array, fill: str) -> Array:
+    """The planes without their hair."""
+    scale = max(max(planes.shape[1:]) / 512, 0.5)
+    dark = find_dark_lines(planes, _LEAST_DARKNESS, scale)
+    hair = keep_strands(dark, scale)
+    return smooth_over(fill_across(planes, hair, scale, fill), hair, scale)
 
 
 def _grown(mask: Array, scale: float) -> Array:
     return np.asarray(ndimage.maximum_filter(mask, 2 * max(round(scale), 1) + 1))
 
 
+@stage
 def find_dark_lines(planes: Array, threshold: float, scale: float) -> Array:
-    axial, diagonal = np.ones((1, 2 * round(5 * scale) + 1)), np.eye(2 * round(3.5 * scale) + 1)
+    """Pixels that a closing with a line, in one of four directions, brightens in some channel."""
+    axial = np.ones((1, 2 * round(5 * scale) + 1))
+    diagonal = np.eye(2 * round(3.5 * scale) + 1)
     closings = []
     for line in (axial, axial.T, diagonal, diagonal[::-1]):
         dilated = ndimage.grey_dilation(planes, footprint=line[None], mode="constant", cval=0)
@@ -21,8 +34,11 @@ def find_dark_lines(planes: Array, threshold: float, scale: float) -> Array:
     return np.asarray((np.max(closings, axis=0) - planes > threshold).any(axis=0))
 
 
+@stage
 def keep_strands(dark: Array, scale: float) -> Array:
-    margin, along = int(28 * scale) + 2, np.arange(-20, 21, 2)[:, None]
+    """The dark pixels on straight lines of 40 units whose flanks are at most a fifth dark."""
+    margin = int(28 * scale) + 2
+    along = np.arange(-20, 21, 2)[:, None]
     near_dark = np.pad(_grown(dark, scale), margin)
     strands = np.zeros_like(near_dark)
 
@@ -39,9 +55,13 @@ def keep_strands(dark: Array, scale: float) -> Array:
     return _grown(_grown(strands[margin:-margin, margin:-margin], scale) & dark, scale)
 
 
+@stage
 def fill_across(planes: Array, hair: Array, scale: float, fill: str) -> Array:
-    reach, points = round(16 * scale), np.argwhere(hair)
-    skin, colours = np.pad(~hair, reach + 1), np.pad(planes, ((0,), (reach + 1,), (reach + 1,)))
+    """Replace each hair pixel from the skin at the ends of the shortest chord through it."""
+    reach = round(16 * scale)
+    points = np.argwhere(hair)
+    skin = np.pad(~hair, reach + 1)
+    colours = np.pad(planes, ((0,), (reach + 1,), (reach + 1,)))
     lengths, fills = [], []
     for way in np.array([(0, 1), (1, 0), (1, 1), (1, -1)]):
         ends = []
@@ -56,13 +76,17 @@ def fill_across(planes: Array, hair: Array, scale: float, fill: str) -> Array:
         fills.append(np.where(both, blend, np.where(ahead <= behind, front, back)))
         length = (ahead + behind) * np.hypot(*way)
         lengths.append(np.where(np.minimum(ahead, behind) <= reach, length, np.inf))
-    filled, found = planes.copy(), np.isfinite(lengths).any(axis=0)
+    filled = planes.copy()
+    found = np.isfinite(lengths).any(axis=0)
     filled[:, hair] = np.where(found, np.choose(np.argmin(lengths, axis=0), fills), planes[:, hair])
     return filled
 
 
+@stage
 def smooth_over(planes: Array, hair: Array, scale: float) -> Array:
-    near, steps = _grown(hair, scale), np.arange(-2, 3) * max(round(scale), 1)
+    """The median of 5x5 samples a unit apart, on and beside the hair only."""
+    near = _grown(hair, scale)
+    steps = np.arange(-2, 3) * max(round(scale), 1)
     rows, columns = (
         (places[:, None] + steps).clip(0, size - 1)
         for places, size in zip(np.nonzero(near), hair.shape, strict=True)

@@ -1,29 +1,40 @@
-"""Pereira et al. (2019), one threshold at a time."""
+"""The stages of Pereira et al. (2019), one threshold at a time."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
-Array = NDArray[Any]
+from lesionfast.reference.stages import Array, stage
+
+#: A weight per row and a weight per column. A pixel weighs their product.
+Weights = tuple[Array, Array]
+
 EIGHT = np.ones((3, 3), bool)
 LEVELS = np.arange(256)
+_TIE = 1e-6  # Gradients this close count as equal, since the kernel sums them in single precision.
+_GROWTH_LEVELS = 10
 
 
+@stage
 def luminance(rgb: Array) -> Array:
     return np.asarray((rgb @ np.array([299, 587, 114], np.int32) + 500) // 1000, np.uint8)
 
 
+@stage
 def histogram(grey: Array, weights: Array) -> Array:
     return np.bincount(grey.ravel(), weights.ravel(), 256)
 
 
 def first_best(scores: Any, tie: float = 1e-9) -> int:
+    """The first index whose score is the highest, to a relative tolerance."""
     return int(np.flatnonzero(np.isclose(scores, max(scores), rtol=tie, atol=0))[0])
 
 
+@stage
 def otsu(counts: Array) -> int:
+    """The lowest threshold with the most variance between its two classes."""
+
     def variance_between(dark: Array) -> float:
         if not (counts[dark].any() and counts[~dark].any()):
             return 0
@@ -33,15 +44,17 @@ def otsu(counts: Array) -> int:
     return first_best([variance_between(level >= LEVELS) for level in LEVELS])
 
 
+@stage
 def two_peaks(counts: Array, sigma: float) -> tuple[int, int]:
-    smooth, split = (
-        ndimage.gaussian_filter(counts, sigma, mode="constant", truncate=3),
-        otsu(counts),
-    )
+    """The highest bin of the smoothed histogram on either side of Otsu's threshold."""
+    smooth = ndimage.gaussian_filter(counts, sigma, mode="constant", truncate=3)
+    split = otsu(counts)
     return first_best(smooth[: split + 1]), split + 1 + first_best(smooth[split + 1 :])
 
 
+@stage
 def two_means(counts: Array, peaks: tuple[int, int]) -> int:
+    """Lloyd's k-means from two peaks: the highest level of the darker cluster."""
     centres = np.array(peaks, float)
     for _ in range(200):
         dark = abs(LEVELS - centres[0]) <= abs(LEVELS - centres[1]) + 1e-9
@@ -54,6 +67,13 @@ def two_means(counts: Array, peaks: tuple[int, int]) -> int:
 def fill_holes(mask: Array) -> Array:
     background, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
     return np.asarray(background[1:-1, 1:-1] != background[0, 0])
+
+
+def even_weights(shape: tuple[int, ...], edge: int) -> Weights:
+    """Every pixel weighs one, but those on the image's edge weigh `edge`."""
+    rows, columns = (np.ones(size, np.int64) for size in shape)
+    rows[[0, -1]] = columns[[0, -1]] = edge
+    return rows, columns
 
 
 def filtered(mask: Array, weights: Array) -> Array:
@@ -70,6 +90,7 @@ def filtered(mask: Array, weights: Array) -> Array:
 
 
 def image_gradient(grey: Array) -> Array:
+    """Eq. 1's derivatives, by Sobel's filter."""
     return np.stack(
         [ndimage.sobel(grey.astype(float), axis, mode="nearest") / 8 for axis in (0, 1)]
     )
@@ -88,17 +109,24 @@ def border_gradient(gradient: Array, region: Array, scored: Array) -> float:
     return float(np.mean(across[lengths > 0] / lengths[lengths > 0])) if lengths.any() else np.nan
 
 
-def sweep(grey: Array, thresholds: Array, weights: Array, valid: Array) -> tuple[Array, Array]:
+@stage
+def sweep(grey: Array, thresholds: Array, weights: Weights, valid: Array) -> tuple[Array, Array]:
     """The border gradient and the area at each threshold."""
-    gradient, scored = image_gradient(grey), ndimage.binary_erosion(valid, EIGHT)
-    regions = (filtered((grey <= level) & valid, weights) for level in thresholds)
+    gradient = image_gradient(grey)
+    scored = ndimage.binary_erosion(valid, EIGHT)
+    pixel_weights = np.outer(*weights)
+    regions = (filtered((grey <= level) & valid, pixel_weights) for level in thresholds)
     curves = [(border_gradient(gradient, region, scored), region.sum()) for region in regions]
     gradients, areas = zip(*curves, strict=True)
     return np.array(gradients), np.array(areas)
 
 
 def penalise_leaks(gradients: Array, areas: Array, penalty: float) -> Array:
-    stretches = (areas[max(index - 10, 0) : index + 11].clip(1) for index in range(len(areas)))
+    """Lower the gradients of regions whose log area grows quickly with the threshold."""
+    stretches = (
+        areas[max(index - _GROWTH_LEVELS, 0) : index + _GROWTH_LEVELS + 1].clip(1)
+        for index in range(len(areas))
+    )
     growths = [abs(np.log(each[-1] / each[0])) / max(len(each) - 1, 1) for each in stretches]
     return np.asarray(gradients * np.exp(-penalty * np.array(growths)))
 
@@ -106,20 +134,23 @@ def penalise_leaks(gradients: Array, areas: Array, penalty: float) -> Array:
 def choose(
     curves: dict[int, tuple[float, int]], km: int, least_area: float, growth: tuple[float, float]
 ) -> tuple[int, int] | None:
-    """HT's threshold and that of Eqs. 3 to 5, from each candidate's gradient and area."""
+    """The threshold of the sharpest border (HT), and the one that Eqs. 3 to 5 choose.
+
+    `curves` has each candidate's gradient and area, and `km` is the threshold of k-means.
+    """
     usable = [t for t, (gradient, area) in curves.items() if area >= least_area and gradient >= 0]
     gradient, area = ({t: curves[t][part] for t in usable} for part in (0, 1))
     if km in usable:
         usable = [t for t in usable if growth[0] * area[km] <= area[t] <= growth[1] * area[km]]
     if not usable:
         return None
-    ht = usable[first_best([gradient[t] for t in usable], 1e-6)]
+    ht = usable[first_best([gradient[t] for t in usable], _TIE)]
     if km not in usable:
         return ht, ht
     feasible = [
         t
         for t in usable
-        if gradient[t] >= gradient[km] * (1 - 1e-6)
+        if gradient[t] >= gradient[km] * (1 - _TIE)
         and min(area[ht], area[km]) <= area[t] <= max(area[ht], area[km])
     ]
-    return ht, feasible[first_best([gradient[t] * area[t] for t in feasible], 1e-6)]
+    return ht, feasible[first_best([gradient[t] * area[t] for t in feasible], _TIE)]

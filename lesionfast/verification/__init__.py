@@ -1,1 +1,1 @@
-"""Each fast stage against its slow twin, on the same input."""
+"""Each method against its whole reference, and each fast stage against its slow twin."""

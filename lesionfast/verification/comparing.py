@@ -32,6 +32,7 @@ class Check:
 
     Examples
     --------
+    >>> from lesionfast.verification.comparing import Check
     >>> Check("luminance", difference=1, tolerance=0, fast_seconds=0.001, slow_seconds=0.1).agrees
     False
     """

@@ -17,6 +17,8 @@ from lesionfast.verification.comparing import Check, compare
 _AT_AN_EIGHTH = 1
 #: Luma and chroma may each have rounded the other way before that, and blue takes 1.772 chromas.
 _AT_A_QUARTER = 3
+#: This takes seconds, and each method that is verified on a file asks for it again.
+_read_coefficients = functools.lru_cache(maxsize=1)(slow.read_coefficients)
 
 
 def check_decoding(image: Source) -> list[Check]:
@@ -26,13 +28,12 @@ def check_decoding(image: Source) -> list[Check]:
         return []
     data = reader.header.data
     height, width = reader.frame.shape
-    coefficients = functools.cache(lambda: slow.read_coefficients(data))
 
     def check_reduced(stage: str, reduction: int, tolerance: int) -> Check:
         return compare(
             stage,
             lambda: _read(data, reduction, (0, 0, height, width)),
-            lambda: slow.reduced(*coefficients(), reduction),
+            lambda: slow.reduced(*_read_coefficients(data), reduction),
             tolerance,
         )
 

@@ -1,87 +1,85 @@
-"""The shared preparation and finishing."""
+"""The twins of resizing, and of the shared preparation and finishing."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from lesionfast.core.outline import Outline
-from lesionfast.core.photo import Photo, scaled_shape
-from lesionfast.core.types import Field, Mask, Planes, Shape
+from lesionfast.core.photo import Photo
+from lesionfast.core.types import Doubles, Field, Grey, Mask, Planes, Rgb, Shape, Weights
 from lesionfast.methods.shared.finishing import Finishing
-from lesionfast.methods.shared.focus import focus_on_lesion
+from lesionfast.methods.shared.focus import Focus, FocusPass, apply_focus
 from lesionfast.methods.shared.frame import find_frame
 from lesionfast.methods.shared.pigment import fit_skin, pigment_contrast
-from lesionfast.methods.shared.preparation import Preparation, remove_lines
-from lesionfast.methods.shared.prepared import PreparedImage
+from lesionfast.methods.shared.preparation import remove_lines
 from lesionfast.ops.gaps import bridge_gaps
-from lesionfast.reference import photographs as slow
-from lesionfast.reference.threshold import filtered, histogram
-from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_difference
+from lesionfast.ops.histogram import Counts, Window, weigh_values
+from lesionfast.reference import finishing, photographs, preparation
+from lesionfast.verification.comparing import DOUBLE, SINGLE, largest_difference
+from lesionfast.verification.twins import Twin, Twins, beyond_rounding, relative
+
+#: In pixels. It is the difference of two single-precision distances of up to 500.
+_DEPTH = 1e-4
 
 
-def check_resize(bench: Bench, photo: Photo, shape: Shape) -> tuple[Planes, Mask]:
-    rgb = photo.rows(0, photo.shape[0])
-    usable = np.ones(photo.shape, bool) if photo.valid is None else photo.valid
-    resized = bench.compare(
-        "resize", lambda: photo.resized(shape), lambda: slow.resize_valid(rgb, usable, shape)
-    )
-    if photo.valid is None:
-        return resized
-    return bench.twins("gaps", bridge_gaps, slow.bridge_gaps, *resized, tolerance=1)
+def _resize(rgb: Rgb, valid: Mask, shape: Shape) -> tuple[Planes, Mask]:
+    return Photo.from_array(rgb).restricted(valid).resized(shape)
 
 
-def check_preparation(bench: Bench, steps: Preparation, photo: Photo) -> PreparedImage | None:
-    small, valid = check_resize(bench, photo, scaled_shape(photo.shape, steps.size))
-    valid &= ~bench.twins("frame", find_frame, slow.find_frame, small, valid, steps.frame_margin)
-    if not valid.any():
-        return None
-    planes = bench.twins("close hair", remove_lines, slow.remove_lines, small, steps.hair_radius)
-    skin = bench.twins("skin surface", fit_skin, slow.fit_skin, planes, valid, tolerance=DOUBLE)
-    inputs = planes, valid, skin, steps.sigma
-    contrast = bench.twins(
-        "contrast", pigment_contrast, slow.pigment_contrast, *inputs, tolerance=SINGLE
-    ).astype(np.float32)
-    grey, window, _ = bench.compare(
-        "focus",
-        lambda: focus_on_lesion(planes, valid, contrast),
-        lambda: slow.focus_on_lesion(valid, contrast),
-        tolerance=1,  # Both round a float to a whole level.
-        difference=lambda fast, twin: largest_difference(fast.grey, twin[0]),
-    )
-    prepared = focus_on_lesion(planes, valid, contrast)
-    return replace(prepared, grey=grey, counts=histogram(grey, window))
+def _gaps_difference(fast: Any, slow: Any, *_inputs: Any) -> float:
+    return max(beyond_rounding(fast[0], slow[0]), largest_difference(fast[1], slow[1]))
 
 
-def check_finishing(
-    bench: Bench, steps: Finishing | None, region: Mask, valid: Mask, shape: Shape
-) -> Mask:
-    if steps is None:
-        return check_stretch(bench, region - np.float32(0.5), shape)
-    depth = bench.compare(
-        "closing and margin",
-        lambda: steps.signed_distance(Outline.from_mask(region), valid),
-        lambda: slow.depth(region, valid, steps.closing, steps.margin),
-        SINGLE,
-    )
-    mask = check_stretch(bench, depth.astype(np.float32), shape)
-    return check_largest_blob(bench, mask)
+def _focus(
+    contrast: Field, valid: Mask, centre: Doubles, radii: Doubles, settings: preparation.FocusPass
+) -> tuple[Grey, Weights, Window]:
+    focus = Focus(tuple(centre), tuple(radii))
+    no_planes = np.empty((3, 0, 0), np.uint8)  # They are only passed on.
+    image = apply_focus(no_planes, valid, contrast, focus, FocusPass(*settings))
+    return image.grey, image.weights, image.window
 
 
-def check_stretch(bench: Bench, field: Field, shape: Shape) -> Mask:
-    """The difference is how far from zero the field is where the two masks differ."""
-    stretched = bench.compare(
+def _focus_difference(fast: Any, slow: Any, *_inputs: Any) -> float:
+    """The grey and the weights are rounded, and the window is not."""
+    return max(beyond_rounding(fast[:2], slow[:2]), largest_difference(fast[2], slow[2]))
+
+
+def _windowed_histogram(grey: Grey, valid: Mask, window: Window) -> Counts:
+    return weigh_values(grey.astype(np.float32), valid, window)
+
+
+def _depth(region: Mask, valid: Mask, closing: float, margin: float) -> Field:
+    steps = Finishing(closing=closing, margin=margin)
+    return steps.signed_distance(Outline.from_mask(region), valid)
+
+
+def _distance_from_zero(mask: Mask, field: Doubles, *_inputs: Any) -> float:
+    """How far the field is from zero, where the mask differs from its positive part."""
+    if mask.shape != field.shape:
+        return np.inf
+    return float(np.abs(field[mask != (field > 0)]).max(initial=0))
+
+
+TWINS: Twins = {
+    photographs.resize_valid: Twin("resize", _resize),
+    photographs.bridge_gaps: Twin("gaps", bridge_gaps, SINGLE, _gaps_difference),
+    preparation.find_frame: Twin("frame", find_frame),
+    preparation.remove_lines: Twin("close hair", remove_lines),
+    preparation.fit_skin: Twin("skin surface", fit_skin, DOUBLE),
+    preparation.pigment_contrast: Twin("contrast", pigment_contrast, SINGLE),
+    preparation.focus: Twin("focus", _focus, SINGLE, _focus_difference),
+    preparation.windowed_histogram: Twin(
+        "weighted histogram", _windowed_histogram, SINGLE, relative
+    ),
+    preparation.ellipse_of: Twin("ellipse", lambda mask: np.array(Focus.of(mask)), DOUBLE),
+    finishing.depth: Twin("closing and margin", _depth, _DEPTH),
+    photographs.stretch: Twin(
         "full-size outline",
-        lambda: Outline.from_field(field, shape).to_mask(),
-        lambda: slow.stretch(field, shape),
+        lambda field, shape: Outline.from_field(field, shape).to_mask(),
         DOUBLE,
-        lambda mask, twin: np.abs(twin[mask != (twin > 0)]).max(initial=0),
-    )
-    return stretched > 0
-
-
-def check_largest_blob(bench: Bench, mask: Mask) -> Mask:
-    return bench.compare(
-        "largest blob",
-        lambda: Outline.from_mask(mask).heaviest_piece().filled().to_mask(),
-        lambda: filtered(mask, np.ones(mask.shape)),
-    )
+        _distance_from_zero,
+    ),
+    photographs.largest_piece: Twin(
+        "largest blob", lambda mask: Outline.from_mask(mask).heaviest_piece().filled().to_mask()
+    ),
+}

@@ -1,190 +1,120 @@
-"""Badoual's core. Its start and training pixels are choices, not kernels, so they are shared."""
+"""The twins of Badoual's stages, up to the descent."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from lesionfast.core.errors import TooFewPixelsError
-from lesionfast.core.outline import Outline
-from lesionfast.core.photo import Photo
-from lesionfast.core.types import Field, Mask, Planes
-from lesionfast.methods.shared.prepared import PreparedImage
-from lesionfast.methods.snake.discriminant import channel_weights, fisher_weights
-from lesionfast.methods.snake.energy import Energy, samples_for
+from lesionfast.core.types import Doubles, Field, Mask, Planes, Points, Shape
+from lesionfast.methods.snake.discriminant import fisher_weights, project
 from lesionfast.methods.snake.method import Snake
-from lesionfast.methods.snake.regions import training_regions
-from lesionfast.methods.snake.starts import simple_curve
-from lesionfast.methods.threshold.method import Threshold
+from lesionfast.network.unet import normalise
+from lesionfast.network.weights import load_weights
 from lesionfast.ops.features import Features, Group
 from lesionfast.ops.filters import blur
 from lesionfast.ops.spline import Spline
-from lesionfast.reference import snake as slow
-from lesionfast.verification import threshold
-from lesionfast.verification.bench import DOUBLE, SINGLE, Bench, largest_difference
-
-#: Line integrals and sums of pixels sample the same image differently.
-_SAMPLING = 0.005
-_FIRST_STEPS = 3
+from lesionfast.reference import discriminant, network, snake, spline, texture
+from lesionfast.verification.comparing import DOUBLE, SINGLE, largest_difference
+from lesionfast.verification.descent import DESCENT
+from lesionfast.verification.twins import Twin, Twins, relative
 
 
-def check_photo(bench: Bench, method: Snake, photo: Photo) -> Mask:
-    planes, valid = method.working_planes(photo)
-    colours = Features.from_array(planes, channel_axis=0)
-    start = method.centred_circle(photo.shape).rescaled(photo.shape, colours.shape)
-    try:
-        bank = method.photo_bank(colours, valid, start)
-        features = _check_texture(bench, method, colours, planes, bank)
-        curve = _check_descent(bench, method, features, valid, start)
-    except TooFewPixelsError:
-        curve = None
-    return _check_raster(bench, curve and curve.rescaled(colours.shape, photo.shape), photo.shape)
+def twins(method: Snake) -> Twins:
+    unpooled = replace(method, pooling=None)
 
+    def moduli(planes: Planes, bank: str, *_: Any) -> texture.Features:
+        return list(unpooled.with_texture(Features(planes.shape[1:], ()), planes, bank).groups)
 
-def check_prepared(bench: Bench, method: Snake, prepared: PreparedImage) -> Mask:
-    rough = threshold.check_prepared(bench, Threshold(), prepared)
-    plain = replace(method, bank="none").prepared_features(prepared)
-    features = _check_texture(bench, method, plain, prepared.planes, method.bank)
-    try:
-        start = simple_curve(Outline.from_mask(rough), method.control_points or 16)
-        curve = _check_descent(bench, method, features, prepared.valid, start)
-    except TooFewPixelsError:
-        return rough
-    return _check_raster(bench, curve, features.shape)
+    def layer_outputs(_: network.Network, image: Field, names: list[str]) -> list[Field]:
+        return load_weights(method.network).network.feature_maps(image, names)
 
+    def projection(
+        groups: texture.Features, weights: Doubles, origin: Doubles, valid: Mask, *_: Any
+    ) -> Field:
+        return project(method, _features(groups), weights, origin, valid)
 
-def _relative(fast: Any, twin: Any) -> float:
-    return largest_difference(fast, twin) / max(float(np.abs(twin).max()), 1e-9)
-
-
-def _check_texture(
-    bench: Bench, method: Snake, plain: Features, planes: Planes, bank: str
-) -> Features:
-    if bank in ("auto", "none"):
-        return plain
-    if bank == "unet":  # The network is checked with `auto`.
-        return method.with_texture(plain, planes, bank)
-    first, empty = method.first_scale if bank == "wavelets" else 1, Features(plain.shape, ())
-
-    def difference(fast: Features, twin: list[tuple[int, Field]]) -> float:
-        return largest_difference(fast.groups, tuple(twin)) / max(float(planes.max()), 1)
-
-    def features(groups: list[tuple[int, Field]]) -> Features:
-        return Features(
-            plain.shape,
-            tuple(Group(step, np.ascontiguousarray(maps, np.float32)) for step, maps in groups),
-        )
-
-    groups = bench.compare(
-        "filter bank",
-        lambda: replace(method, pooling=None).with_texture(empty, planes, bank),
-        lambda: slow.moduli(
-            planes.astype(np.float32), bank, range(first, first + method.scales), method.directions
-        ),
-        SINGLE,
-        difference,
-    )
-    if (sigma := method.pooling) is not None:
-        raw = features(groups)
-        groups = bench.compare(
-            "pooling",
-            lambda: raw.pooled(sigma),
-            lambda: slow.pooled(list(raw.groups), sigma),
-            SINGLE,
-            difference,
-        )
-    return plain + features(groups)
-
-
-def _check_descent(
-    bench: Bench, method: Snake, features: Features, valid: Mask | None, start: Spline
-) -> Spline | None:
-    groups: list[tuple[int, Field]] = list(features.groups)
-    core, background = (
-        bench.compare(
-            "samples",
-            partial(features.at, *pixels),
-            partial(slow.sample, groups, pixels),
-            SINGLE,
-            _relative,
-        )
-        for pixels in training_regions(method, start, features, valid)
-    )
-    weights = channel_weights(method, core, background)
-    if method.weights == "lda":
-        samples = core, background, method.ridge
-        weights = bench.compare(
-            "LDA",
-            lambda: fisher_weights(*samples),
-            lambda: slow.fisher_weights(*samples),
+    return {
+        spline.circle: Twin("circle", _circle, DOUBLE),
+        spline.fit: Twin("spline fit", _fit, DOUBLE),
+        spline.area_and_centroid: Twin("area and centroid", _moments, DOUBLE, _moments_difference),
+        spline.enclosed: Twin(
+            "rasteriser",
+            lambda points, shape: Spline(points).to_mask(shape),
             DOUBLE,
-            _relative,
-        )
-    if not weights.any():
-        return None
-    images = []
-    for term in [weights] if method.energy == "projected" else np.diag(weights):
-        image = bench.compare(
-            "projection",
-            partial(features.project, term),
-            partial(slow.project, groups, term, features.shape),
-            SINGLE,
-            _relative,
-        )
-        image -= term @ background.mean(axis=1)
-        if method.ramp and method.energy == "projected":
-            image = np.interp(image, method.level + np.array([-0.5, 0.5]) * method.ramp, [0, 1])
-        images.append((image if valid is None else image * valid).astype(np.float32))
-    _check_energy(bench, images[0], start, method.rigidity)
-    energy = Energy.of(images, len(images), features.shape, *method.rigidity)
-    twin = slow.line_energy(np.array(images), len(start), samples_for(start), *method.rigidity)
-    longest = method.max_step * np.sqrt(start.area / np.pi)
-    # Rounding grows with every step, so the whole descent is judged by the final masks.
-    bench.compare(
-        "first steps",
-        lambda: energy.descend(start, (), method.max_step, _FIRST_STEPS, method.tolerance).path[-1],
-        lambda: slow.optimize(twin, start.control_points, longest, _FIRST_STEPS, method.tolerance),
-        SINGLE,
-    )
-    return Spline(
-        slow.optimize(twin, start.control_points, longest, method.max_num_iter, method.tolerance)
-    )
+            _distance_from_curve,
+        ),
+        texture.moduli: Twin("filter bank", moduli, SINGLE, _bank_difference),
+        network.normalise: Twin("normalisation", normalise, SINGLE),
+        texture.layer_outputs: Twin("network in integers", layer_outputs),
+        texture.smoothed: Twin("smoothing", _smoothed, SINGLE, relative),
+        texture.sample: Twin(
+            "samples", lambda groups, pixels: _features(groups).at(*pixels), SINGLE, relative
+        ),
+        discriminant.fisher_weights: Twin("LDA", fisher_weights, DOUBLE, relative),
+        texture.project: Twin("projection", projection, SINGLE, _projection_difference),
+        snake.descend: DESCENT,
+    }
 
 
-def _check_energy(bench: Bench, image: Field, curve: Spline, rigidity: tuple[float, float]) -> None:
-    # Smoothed, and faded to zero at the edge, where the image would otherwise end in a step.
-    smooth = blur(np.pad(image, 8), 3)
-    smooth /= np.abs(smooth).max() or 1
-    points, samples = curve.control_points + 8, 32 * samples_for(curve)
+def _features(groups: texture.Features) -> Features:
+    """The first group holds the intensities, at full size."""
+    packed = tuple(Group(step, np.ascontiguousarray(maps, np.float32)) for step, maps in groups)
+    return Features(packed[0].maps.shape[1:], packed)
+
+
+def _circle(centre: Doubles, radius: float, count: int) -> Points:
+    return Spline.ellipse(centre, radius, control_points=count).control_points
+
+
+def _fit(polygon: Points, count: int) -> Points:
+    return Spline.from_polygon(polygon, control_points=count).control_points
+
+
+def _moments(points: Points) -> tuple[float, Doubles]:
     curve = Spline(points)
-    plain, stiff = (Energy.of([smooth], 1, smooth.shape, *each) for each in ((0, 0), rigidity))
-    bench.compare(
-        "energy", lambda: plain(curve)[0], lambda: slow.pixel_energy(smooth, points), _SAMPLING
-    )
-    span, every = curve.length_bound / len(curve), max(len(curve) // 3, 1)
-    twin = slow.line_energy(smooth[None], len(curve), samples, *rigidity)
-    bench.compare(
-        "gradient",
-        lambda: stiff(curve, samples)[1][::every],
-        lambda: slow.finite_differences(twin, points, every),
-        _SAMPLING,
-        # Near the optimum the gradient vanishes, so its unit is the pull of a full contrast.
-        lambda fast, slopes: largest_difference(fast, slopes) * curve.area / span,
-    )
+    return curve.area, np.array(curve.centroid)
 
 
-def _check_raster(bench: Bench, curve: Spline | None, shape: tuple[int, int]) -> Mask:
-    if curve is None:
-        return np.zeros(shape, bool)
-    polygon = bench.compare(
-        "curve",
-        lambda: curve.sample(64),
-        lambda: slow.bases(len(curve), 64)[0] @ curve.control_points,
-        DOUBLE,
-    )
-    return bench.compare(
-        "rasteriser",
-        lambda: Outline.from_polygon(polygon, shape).to_mask(),
-        lambda: slow.rasterize(polygon, shape),
-    )
+def _moments_difference(fast: Any, slow: Any, *_inputs: Any) -> float:
+    """The area as a share of itself, and the centroid in pixels."""
+    return max(relative(fast[0], slow[0]), largest_difference(fast[1], slow[1]))
+
+
+def _smoothed(maps: Field, sigma: float) -> Field:
+    return np.stack([blur(each, sigma) for each in maps.astype(np.float32)])
+
+
+def _bank_difference(fast: Any, slow: Any, planes: Planes, *_inputs: Any) -> float:
+    """An FFT's errors are in proportion to the image, however faint the response is."""
+    return largest_difference(fast, slow) / max(float(planes.max()), 1)
+
+
+def _projection_difference(
+    fast: Field,
+    slow: Doubles,
+    groups: texture.Features,
+    weights: Doubles,
+    _origin: Doubles,
+    _valid: Mask,
+    _level: float,
+    ramp: float | None,
+) -> float:
+    """A sum's errors are in proportion to its terms, which may all but cancel."""
+    largest = np.concatenate([np.abs(maps).max(axis=(1, 2)) for _, maps in groups])
+    terms = float(np.abs(weights) @ largest) / (ramp or 1)
+    return largest_difference(fast, slow) / max(terms, 1)
+
+
+def _distance_from_curve(fast: Mask, slow: Mask, points: Points, shape: Shape) -> float:
+    """In pixels, for the centres that only one mask has. Those on the curve may go either way."""
+    if fast.shape != shape:
+        return np.inf
+    vertices = spline.to_polygon(points) @ [1j, 1]
+    chords = np.roll(vertices, -1) - vertices
+    farthest = 0.0
+    for pixel in np.argwhere(fast != slow) @ [1j, 1]:
+        along = ((pixel - vertices) / chords).real.clip(0, 1)
+        farthest = max(farthest, np.abs(vertices + along * chords - pixel).min())
+        if farthest > 1:  # Wrong beyond doubt, and there may be millions more.
+            break
+    return farthest

@@ -3,8 +3,8 @@ import pytest
 
 from lesionfast import ImageError
 from lesionfast.network.inference import Network
-from lesionfast.network.quantisation import quantise
 from lesionfast.network.unet import LAYERS, Layer, parameter_shapes
+from lesionfast.reference import integers
 from lesionfast.reference import network as slow
 
 SHAPES = parameter_shapes()
@@ -28,7 +28,7 @@ def random_image(random):
 
 
 def assert_equals_the_twin(layers, arrays, image):
-    expected = slow.integer_head(layers, quantise(layers, arrays), image)
+    expected = integers.forward(slow.Network(layers, arrays), image)["head"]
     np.testing.assert_array_equal(Network(layers, arrays).head(image), expected)
 
 
@@ -60,7 +60,7 @@ def test_sums_cannot_overflow(size):
 def test_rounding_stays_near_the_floats(random):
     arrays, image = random_arrays(random), random_image(random)
     (logits,) = Network(LAYERS, arrays).logits(image[None])
-    expected = slow.logits(LAYERS, arrays, image)
+    expected = slow.logits(slow.Network(LAYERS, arrays), image)
     # Each of 18 layers adds an error of about 1% of its outputs' spread.
     assert np.std(logits - expected) < 0.06 * np.std(expected)
 

@@ -5,8 +5,8 @@ from scipy import ndimage
 from lesionfast import Features, Spline, circular_harmonics, gabor_bank
 from lesionfast.methods.snake.discriminant import fisher_weights
 from lesionfast.methods.snake.energy import Energy
+from lesionfast.reference import discriminant, texture
 from lesionfast.reference import snake as slow
-from lesionfast.verification.bench import SINGLE
 from tests.helpers import random_shape
 
 
@@ -18,12 +18,12 @@ def test_banks_equal_full_size_ffts(random, bank):
         features, first = gabor_bank(image, scales=scales, orientations=count), 1
     else:
         features = circular_harmonics(image, scales=scales, harmonics=count, first_scale=first)
-    groups = slow.moduli(np.moveaxis(image, -1, 0), bank, range(first, first + scales), count)
+    groups = texture.moduli(np.moveaxis(image, -1, 0), bank, range(first, first + scales), count)
     pixels = np.indices(image.shape[:2]).reshape(2, -1)
-    expected = slow.sample(groups, pixels)
-    np.testing.assert_allclose(features.at(*pixels), expected, atol=SINGLE)
+    expected = texture.sample(groups, pixels)
+    np.testing.assert_allclose(features.at(*pixels), expected, atol=1e-4)
     np.testing.assert_allclose(
-        features.to_array().reshape(-1, len(features)).T, expected, atol=SINGLE
+        features.to_array().reshape(-1, len(features)).T, expected, atol=1e-4
     )
 
 
@@ -39,7 +39,9 @@ def test_lda_equals_scikit_learn_despite_constant_and_duplicate_channels(random)
     for samples in (core, background):
         samples[3], samples[4] = 0.1, samples[0]
     weights = fisher_weights(core, background, 1e-3)
-    np.testing.assert_allclose(weights, slow.fisher_weights(core, background, 1e-3), atol=1e-9)
+    np.testing.assert_allclose(
+        weights, discriminant.fisher_weights(core, background, 1e-3), atol=1e-9
+    )
     assert (weights[3], weights[4]) == (0, pytest.approx(weights[0]))
 
 

@@ -6,7 +6,7 @@ import skimage
 import splinebox
 
 from lesionfast import ParameterError, Spline
-from lesionfast.reference import snake as slow
+from lesionfast.reference import spline as slow
 from tests.helpers import jaccard
 
 

@@ -22,7 +22,7 @@ def test_the_sweep_equals_labelling_each_threshold(random, kind):
         sweep = sweep_thresholds(
             grey, lowest, thresholds[-1], weights, None if valid.all() else valid
         )
-        gradients, areas = slow.sweep(grey, thresholds, np.outer(*weights), valid)
+        gradients, areas = slow.sweep(grey, thresholds, weights, valid)
         assert np.array_equal(sweep.areas, areas)
         np.testing.assert_allclose(sweep.gradients, gradients, atol=1e-4)
         for level in thresholds[::4]:
