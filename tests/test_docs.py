@@ -21,11 +21,20 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
 
 
-@pytest.mark.parametrize(
-    "page",
-    [each for each in PAGES if re.search("```(sh|python)", each.read_text())],
-    ids=lambda each: each.name,
-)
+def script(page):
+    return examples(page, "sh"), examples(page, "python")
+
+
+WITH_EXAMPLES = [page for page in PAGES if any(script(page))]
+#: Programs that follow the released manual must keep working. What is unchanged runs only once.
+RELEASED = [
+    page
+    for page in sorted(ROOT.glob("tests/manual-343ea12/*.txt"))
+    if script(page) not in map(script, WITH_EXAMPLES)
+]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES + RELEASED, ids=lambda each: each.name)
 def test_examples(page, photos, tmp_path, monkeypatch, run):
     code = "".join(examples(page, "sh") + examples(page, "python"))
     if NEEDS_TORCH.search(code):
@@ -44,9 +53,9 @@ def test_examples(page, photos, tmp_path, monkeypatch, run):
         segment_files(photos, "out")
     for line in commands:
         if not ELSEWHERE.search(line):
-            words = shlex.split(line, comments=True)[1:] + ["--set", "epochs=1"] * (
-                " train " in line
-            )
+            words = shlex.split(line, comments=True)[1:]
+            if words[0] == "train":
+                words += ["--set", "epochs=1"]
             assert run(*words).exit_code == 0, line
     names = {}
     for block in examples(page, "python"):
@@ -65,5 +74,5 @@ def test_links(page):
 
 
 def test_the_reference_is_current():
-    script = runpy.run_path(ROOT / "docs/reference.py")
-    assert script["PAGE"].read_text() == script["page"]()
+    reference = runpy.run_path(ROOT / "docs/reference.py")
+    assert reference["PAGE"].read_text() == reference["page"]()
