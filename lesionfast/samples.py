@@ -22,6 +22,23 @@ SAMPLES: dict[str, dict[str, Any]] = {
 
 
 class Sample(NamedTuple):
+    """A drawn photograph, and its true mask.
+
+    Attributes
+    ----------
+    image
+        (height, width, 3) RGB as uint8.
+    mask
+        True on the lesion.
+
+    Examples
+    --------
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, mask = draw_lesion()
+    >>> image.shape, mask.shape
+    ((480, 640, 3), (480, 640))
+    """
+
     image: Rgb
     mask: Mask
 
@@ -38,8 +55,43 @@ def draw_lesion(
     hairs: int = 0,
     frame: bool = False,
 ) -> Sample:
-    """A mottled blob on skin. `centre` is in fractions of each side, `radius` of the shorter."""
-    random, side = np.random.default_rng(seed), min(shape)
+    """Draw a mottled blob on skin, for trying things out where no photograph is at hand.
+
+    Parameters
+    ----------
+    seed
+        The same seed gives the same picture.
+    shape
+        The height and width.
+    centre
+        The lesion's row and column, as fractions of each side.
+    radius
+        Its mean radius, as a fraction of the shorter side.
+    pigment
+        Its darkness, in optical density. At 0.25 it is pale.
+    skin
+        The skin's red, green and blue, from 0 to 255.
+    shading
+        How much less light the middle has than the left edge, as a fraction.
+    hairs
+        How many dark strands cross the picture.
+    frame
+        Whether a dermoscope's dark frame surrounds it.
+
+    Returns
+    -------
+    Sample
+        The image and its true mask.
+
+    Examples
+    --------
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, mask = draw_lesion(3, (120, 160), hairs=5)
+    >>> bool(mask[60, 80])
+    True
+    """
+    random = np.random.default_rng(seed)
+    side = min(shape)
 
     def noise(grain: float) -> Field:
         field = blur(random.standard_normal(shape, np.float32), grain * side)
@@ -63,7 +115,8 @@ def draw_lesion(
 
 def draw_hairs(random: np.random.Generator, shape: Shape, count: int, width: int) -> Field:
     """The opacity of some curved strands."""
-    canvas, along = Image.new("F", shape[::-1]), np.linspace(0, 1, 40)[:, None]
+    canvas = Image.new("F", shape[::-1])
+    along = np.linspace(0, 1, 40)[:, None]
     for start, bend, end in random.uniform(-0.1, 1.1, (count, 3, 2)) * shape[::-1]:
         curve = (1 - along) ** 2 * start + 2 * along * (1 - along) * bend + along**2 * end
         ImageDraw.Draw(canvas).line(curve.ravel().tolist(), 1, width)

@@ -28,14 +28,33 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """A lesion's outline, held as runs of pixels. The rest is worked out on first use."""
+    """A lesion's outline. The mask, the contour and the rest are worked out on first use.
+
+    Attributes
+    ----------
+    outline
+        The mask as runs of pixels.
+    orientation
+        The EXIF orientation that the image's file carries, 1 to 8. Coordinates ignore it.
+    stages
+        The method's intermediate results by name, if `segment` was asked for them.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> result = lesionfast.segment(draw_lesion().image)
+    >>> result.mask.shape
+    (480, 640)
+    >>> result.area == int(result.mask.sum())
+    True
+    >>> result.save("mask.png")
+    """
 
     outline: Outline
     #: Gives the confidence and the flags, which may take a pass of the network.
     _estimate_quality: Callable[[], Quality]
-    #: The EXIF orientation that the image's file carries, 1 to 8. Coordinates ignore it.
     orientation: int = 1
-    #: The method's intermediate results by name, if `segment` was asked for them.
     stages: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -78,8 +97,15 @@ class Result:
         return self.outline.area
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the mask as a one-bit PNG, with the image's orientation tag."""
-        if not (target := Path(path)).name.lower().endswith(".png"):
+        """Write the mask as a one-bit PNG, with the image's orientation tag.
+
+        Parameters
+        ----------
+        path
+            Where to write it. The name must end in ``.png``.
+        """
+        target = Path(path)
+        if not target.name.lower().endswith(".png"):
             raise ParameterError(f"a mask is saved as .png, not as {target.name}")
         write_atomic(target, encode_mask(self.outline, self.orientation))
 
@@ -118,12 +144,26 @@ def segment(
     stages
         Whether to keep the method's intermediate results in `Result.stages`.
 
+    Returns
+    -------
+    Result
+        The mask at the image's size, with its contour, box, confidence and flags.
+
     Raises
     ------
     ImageError
         If the image cannot be read, is too large, or holds values out of range.
     ParameterError
         If the method is unknown, or cannot use an argument.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, truth = draw_lesion()
+    >>> result = lesionfast.segment(image)
+    >>> lesionfast.score(result.mask, truth).jaccard > 0.8
+    True
     """
     chosen, hints = resolve(method), Hints(init, features, regions, channel_axis)
     for name in hints.given:

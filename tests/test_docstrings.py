@@ -25,14 +25,10 @@ UNFINISHED = tuple(
     for part in (
         "batch",
         "comparison",
-        "core",
         "datasets",
         "evaluation",
         "frames",
-        "methods",
-        "ops",
-        "samples",
-        "segmentation",
+        "ops.hair",
         "tensors",
         "training",
     )

@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 
 class Flag(StrEnum):
-    """Something to know about a mask. Flags compare equal to their text."""
+    """Something to know about a mask. Flags compare equal to their text.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, _ = draw_lesion(centre=(0.9, 0.5))
+    >>> "touches_edge" in lesionfast.segment(image, "threshold").flags
+    True
+    """
 
     NOTHING_FOUND = "nothing_found"
     BLANK = "blank"
@@ -22,5 +31,22 @@ class Flag(StrEnum):
 
 
 class Quality(NamedTuple):
+    """How far to trust a mask. A `Result` has both of these as its own attributes.
+
+    Attributes
+    ----------
+    confidence
+        An estimate of the mask's Jaccard against an expert's, from 0 to 1.
+    flags
+        What else there is to know about the mask.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> 0 < lesionfast.segment(draw_lesion().image).confidence < 1
+    True
+    """
+
     confidence: float
     flags: tuple[Flag, ...]

@@ -12,7 +12,24 @@ from lesionfast_kernels import borders, runs
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """The pixels of a mask of `shape`, as (K, 3) `runs` of row, start and stop, in raster order."""
+    """A mask held as runs of pixels, so that its cost follows the border and not the area.
+
+    Attributes
+    ----------
+    shape
+        The mask's height and width.
+    runs
+        A (K, 3) array of row, first column and the column after the last, in raster order.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> result = lesionfast.segment(draw_lesion().image)
+    >>> rows, starts, stops = result.outline.runs.T
+    >>> int((stops - starts).sum()) == result.area
+    True
+    """
 
     shape: Shape
     runs: NDArray[np.int32]

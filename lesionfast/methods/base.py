@@ -15,12 +15,33 @@ from lesionfast.methods.parameters import Parameters
 
 @dataclass(frozen=True)
 class Detection:
-    """A method's outline. Stage outputs are made only if someone calls for them."""
+    """What a method found, before `segment` makes a `Result` of it.
+
+    Attributes
+    ----------
+    outline
+        The lesion.
+    flags
+        What the method has to say about it.
+    stages
+        A function that gives the intermediate results by name, which cost nothing until then.
+    quality
+        The confidence and further flags, or None from a method that has no view of its own on them.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> detection = lesionfast.Snake().prepare(draw_lesion().image).finding()
+    >>> detection.outline.shape
+    (480, 640)
+    >>> detection.stages()["status"] in ("converged", "blocked")
+    True
+    """
 
     outline: Outline
     flags: tuple[Flag, ...] = ()
     stages: Callable[[], dict[str, Any]] = dict
-    #: Left out by the methods that have no view of their own on how good the outline is.
     quality: Quality | None = None
 
 

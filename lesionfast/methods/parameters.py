@@ -39,15 +39,29 @@ class Parameters:
         """All values by name, with dots for those of nested parameters."""
         flat: dict[str, Any] = {}
         for field in fields(self):
-            if isinstance(value := getattr(self, field.name), Parameters):
+            value = getattr(self, field.name)
+            if isinstance(value, Parameters):
                 flat |= {f"{field.name}.{name}": inner for name, inner in value.settings().items()}
             else:
                 flat[field.name] = value
         return flat
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
-        """A copy with some values changed. Names are as in `settings`, and values may be text."""
-        options, changes, nested = self._options(), {}, dict[str, dict[str, Any]]()
+        """Change some values, as the command's ``--set`` does.
+
+        Parameters
+        ----------
+        settings
+            New values, or their text, by name. Nested ones have dots: ``{"finishing.margin": 0}``.
+
+        Returns
+        -------
+        Parameters
+            A copy of the same class.
+        """
+        options = self._options()
+        changes = {}
+        nested: dict[str, dict[str, Any]] = {}
         for name, value in settings.items():
             group, dot, inner = name.partition(".")
             if dot and group in options and isinstance(getattr(self, group), Parameters):
@@ -90,7 +104,8 @@ def _describe(option: Any) -> str:
         return "one of " + ", ".join(map(repr, typing.get_args(option)))
     if typing.get_origin(option) is Annotated:
         kind, (least, most) = typing.get_args(option)
-        return f"a {'whole ' * (kind is int)}number from {least:g} to {most:g}"
+        noun = "whole number" if kind is int else "number"
+        return f"a {noun} from {least:g} to {most:g}"
     return {NoneType: "None", bool: "true or false"}.get(option, f"a {option.__name__}")
 
 

@@ -11,15 +11,35 @@ from lesionfast.core.types import Doubles
 from lesionfast_kernels import cmeans
 
 MAX_VALUES = 300_000_000
+_LARGEST = 1e100  # Squared distances must stay finite.
+#: Centres closer than this share of the points' extent coincide.
+_COINCIDENT = 1e-4
 
 
 class Clustering(NamedTuple):
-    #: (clusters, features), in rising order of the first feature.
+    """What `fuzzy_cmeans` finds.
+
+    Attributes
+    ----------
+    centres
+        (clusters, features), in rising order of the first feature.
+    memberships
+        (points, clusters). Each row sums to one.
+    num_iter
+        How many iterations it took.
+    collapsed
+        Whether two centres coincide, as when there are fewer distinct points than clusters.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> lesionfast.fuzzy_cmeans([1, 2, 10, 11]).memberships.argmax(axis=1).tolist()
+    [0, 0, 1, 1]
+    """
+
     centres: Doubles
-    #: (points, clusters). Each row sums to one.
     memberships: Doubles
     num_iter: int
-    #: Whether two centres coincide, as when there are fewer distinct points than clusters.
     collapsed: bool
 
 
@@ -44,10 +64,30 @@ def fuzzy_cmeans(
         `weights`, whose points are then 0, 1, 2 and so on.
     weights
         (n,) numbers, not negative and not all zero. All are 1 by default.
+    clusters
+        How many clusters to make, from 1 to 256.
     fuzziness
         The exponent m. Near 1, the clusters are as hard as those of k-means.
+    max_num_iter
+        The most iterations.
     tolerance
         It stops once no membership changes by this much.
+
+    Returns
+    -------
+    Clustering
+        The centres, and each point's memberships.
+
+    Raises
+    ------
+    ParameterError
+        If an argument is out of range, or not finite.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> lesionfast.fuzzy_cmeans([1, 2, 10, 11]).centres.round(1).tolist()
+    [[1.5], [10.5]]
     """
     check_range("clusters", clusters, 1, 256, whole=True)
     check_range("fuzziness", fuzziness, 1.01, 100)
@@ -55,14 +95,18 @@ def fuzzy_cmeans(
     check_range("tolerance", tolerance, 0, 1)
     features, masses = _checked(points, weights, clusters)
     moved = _starting_centres(features, masses, clusters)
-    memberships, num_iter, change = np.zeros((clusters, masses.size)), 0, np.inf
+    memberships = np.zeros((clusters, masses.size))
+    num_iter = 0
+    change = np.inf
     while num_iter < max_num_iter and change >= tolerance:
-        centres, moved, num_iter = moved, np.empty_like(moved), num_iter + 1
+        centres = moved
+        moved = np.empty_like(centres)
+        num_iter += 1
         change = cmeans.update(features, masses, float(fuzziness), centres, memberships, moved)
     order = np.argsort(centres[:, 0], kind="stable")
     gaps = np.linalg.norm(centres[:, None] - centres, axis=-1)[np.triu_indices(clusters, 1)]
     extent = np.ptp(features.compress(masses > 0, axis=1), axis=1).max()
-    collapsed = bool(gaps.size and (not extent or gaps.min() <= 1e-4 * extent))
+    collapsed = bool(gaps.size and (not extent or gaps.min() <= _COINCIDENT * extent))
     return Clustering(centres[order], memberships[order].T, num_iter, collapsed)
 
 
@@ -78,7 +122,7 @@ def _checked(
             f"the points' features, and their memberships, may number {MAX_VALUES:,}"
         )
     values = np.asarray(points, np.float64)
-    if values.ndim not in (1, 2) or not values.size or not (np.abs(values) < 1e100).all():
+    if values.ndim not in (1, 2) or not values.size or not (np.abs(values) < _LARGEST).all():
         raise ParameterError("points must be (n, features) or (n,) finite numbers, at least one")
     masses = np.ones(len(values)) if weights is None else np.asarray(weights, np.float64)
     if masses.shape != (len(values),):
@@ -90,9 +134,11 @@ def _checked(
 
 def _starting_centres(features: Doubles, masses: Doubles, clusters: int) -> Doubles:
     def summary(members: NDArray[np.intp]) -> tuple[float, Doubles, NDArray[np.intp]]:
-        values, weights = features.take(members, axis=1), masses[members]
+        values = features.take(members, axis=1)
+        weights = masses[members]
         mean = values @ weights / weights.sum()
-        return float(((values - mean[:, None]) ** 2 @ weights).sum()), mean, members
+        scatter = ((values - mean[:, None]) ** 2 @ weights).sum()
+        return float(scatter), mean, members
 
     groups = [summary(np.flatnonzero(masses))]
     while len(groups) < clusters:

@@ -6,11 +6,14 @@ from numpy.typing import NDArray
 from lesionfast.core.types import Field, Mask, Planes
 from lesionfast_kernels import distance, smoothing
 
+_LEAST_SIGMA = 1e-3  # It smooths nothing, and spares a division by zero.
+
 
 def gaussian_taps(sigma: float, radius: int | None = None) -> NDArray[np.float32]:
     """A Gaussian from its centre out, to three sigmas by default, that sums to one in all."""
-    steps = np.arange((int(3 * sigma + 0.5) if radius is None else radius) + 1)
-    taps = np.exp(-0.5 * (steps / max(sigma, 1e-3)) ** 2)
+    if radius is None:
+        radius = int(3 * sigma + 0.5)
+    taps = np.exp(-0.5 * (np.arange(radius + 1) / max(sigma, _LEAST_SIGMA)) ** 2)
     return np.asarray(taps / (2 * taps.sum() - 1), np.float32)
 
 
@@ -23,7 +26,8 @@ def blur(field: Field, sigma: float) -> Field:
 
 def blur_planes(planes: Planes, sigma: float, radius: int) -> Planes:
     """Gaussian smoothing with a kernel of `radius`, rounded to whole levels."""
-    taps, output = gaussian_taps(sigma, radius), np.empty_like(planes)
+    taps = gaussian_taps(sigma, radius)
+    output = np.empty_like(planes)
     smooth = np.empty(planes.shape[1:], np.float32)
     for plane, rounded in zip(planes, output, strict=True):
         smoothing.smooth(plane.astype(np.float32), taps, smooth)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,13 @@ from lesionfast_kernels.intrinsics import LANES
 
 Indices = NDArray[np.int64]
 _RADICES = (4, 2, 3, 5)
+_MULTIPLE_OF_ALL_FAST = (2 * 3 * 5) ** 16
 _NO_GAINS = np.empty((0, 0, 0), np.float32)
 
 
 def fast_length(least: int) -> int:
     """The first length from this one on whose prime factors are 2, 3 and 5."""
-    return next(length for length in itertools.count(least) if 30**16 % length == 0)
+    return next(length for length in itertools.count(least) if _MULTIPLE_OF_ALL_FAST % length == 0)
 
 
 def new_planes(count: int, shape: Shape) -> Field:
@@ -32,7 +34,8 @@ def new_planes(count: int, shape: Shape) -> Field:
 
 def _whole_vectors(count: int) -> int:
     """An odd number of them, or the rows of a column would all compete for one cache set."""
-    return (-(-count // LANES) | 1) * LANES
+    vectors = math.ceil(count / LANES)
+    return (vectors | 1) * LANES
 
 
 class _Plan(NamedTuple):
@@ -43,7 +46,8 @@ class _Plan(NamedTuple):
 
 @functools.lru_cache(maxsize=32)
 def _plan(length: int) -> _Plan:
-    radices, rest = [], length
+    radices = []
+    rest = length
     for radix in _RADICES:
         while rest % radix == 0:
             radices.append(radix)

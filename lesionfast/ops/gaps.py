@@ -15,9 +15,11 @@ def bridge_gaps(planes: Planes, valid: Mask) -> tuple[Planes, Mask]:
     if valid.all():
         return planes, valid
     radius = max(max(valid.shape) // 16, 1)
-    gaps = ~dilate(~dilate(valid, square(radius)), square(radius)) & ~valid
+    closed = ~dilate(~dilate(valid, square(radius)), square(radius))
+    gaps = closed & ~valid
     weights = valid.astype(np.float32)
-    shares, filled = blur(weights, radius / 2)[gaps], planes.copy()
+    shares = blur(weights, radius / 2)[gaps]
+    filled = planes.copy()
     for plane in filled:
         plane[gaps] = blur(plane * weights, radius / 2)[gaps] / shares + 0.5
     return filled, valid | gaps

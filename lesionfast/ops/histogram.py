@@ -16,7 +16,8 @@ LIGHTEST_THRESHOLD = 254
 
 _LEVELS = np.arange(256)
 # Scores this close count as tied, so that rounding never decides between equals.
-_TIE = 1 - 1e-9
+_ROUNDING = 1e-9
+_TIE = 1 - _ROUNDING
 
 
 def count_levels(grey: Grey, valid: Mask | None = None) -> Counts:
@@ -36,7 +37,8 @@ def first_best(scores: NDArray[np.float64], tie: float = _TIE) -> int:
 
 def otsu(counts: Counts) -> int:
     """The lowest t whose split into ``<= t`` and ``> t`` has the most variance between classes."""
-    sizes, moments = np.cumsum(counts), np.cumsum(counts * _LEVELS)
+    sizes = np.cumsum(counts)
+    moments = np.cumsum(counts * _LEVELS)
     spread = sizes * (sizes[-1] - sizes)
     gaps = (moments[-1] * sizes - moments * sizes[-1]) ** 2
     return first_best(np.divide(gaps, spread, out=np.zeros(256), where=spread > 0))
@@ -52,10 +54,12 @@ def two_peaks(counts: Counts, sigma: float) -> tuple[int, int]:
 
 def two_means(counts: Counts, peaks: tuple[int, int], max_num_iter: int = 200) -> int:
     """Lloyd's k-means from two peaks: the highest level of the darker cluster."""
-    sizes, moments = np.cumsum(counts).tolist(), np.cumsum(counts * _LEVELS).tolist()
+    sizes = np.cumsum(counts).tolist()
+    moments = np.cumsum(counts * _LEVELS).tolist()
     dark, light = float(peaks[0]), float(peaks[1])
     for _ in range(max_num_iter):
-        split, before = int((dark + light) / 2 + 1e-9), (dark, light)
+        before = dark, light
+        split = int((dark + light) / 2 + _ROUNDING)
         if sizes[split]:
             dark = moments[split] / sizes[split]
         if sizes[split] < sizes[-1]:

@@ -10,6 +10,8 @@ from lesionfast_kernels import morphology
 
 Image = NDArray[Any]
 
+_DIAGONAL_SHARE = 0.2813  # The steps of an octagon's diagonal lines, per unit of its radius.
+
 
 class Line(NamedTuple):
     """The pixels within `radius` steps of the centre."""
@@ -30,8 +32,9 @@ def square(radius: int) -> Footprint:
 def disk(radius: int) -> Footprint:
     """The exact disk up to radius 2, and from 3 on the octagon that MATLAB takes for one."""
     if radius < 3:
-        return (Line(0, 1, radius),), (Line(1, 0, radius),), *square(max(radius - 1, 0))
-    diagonal = int(0.2813 * radius)
+        cross = (Line(0, 1, radius),), (Line(1, 0, radius),)
+        return *cross, *square(max(radius - 1, 0))
+    diagonal = int(_DIAGONAL_SHARE * radius)
     (sides,) = square(radius - 1 - 2 * diagonal)
     return ((*sides, Line(1, 1, diagonal), Line(1, -1, diagonal)),)
 
@@ -45,6 +48,7 @@ def erode(image: Image, footprint: Footprint) -> Image:
 
 
 def dilate(image: Image, footprint: Footprint) -> Image:
+    """The maximum under the footprint, also of a mask."""
     if image.dtype == bool:
         return dilate(image.view(np.uint8), footprint).view(bool)
     invert = np.invert if image.dtype == np.uint8 else np.negative
@@ -63,5 +67,6 @@ def _erode_by_lines(image: Image, lines: tuple[Line, ...]) -> Image:
             morphology.erode_strided[work.dtype.name](work.ravel(), stride, 2 * radius + 1)
         else:
             morphology.erode_adjacent[work.dtype.name](work.ravel(), 2 * radius + 1)
-        top, left = top - down * radius, left - right * radius
+        top -= down * radius
+        left -= right * radius
     return work[top : top + image.shape[0], left : left + image.shape[1]]

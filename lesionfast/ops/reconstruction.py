@@ -29,6 +29,24 @@ def reconstruction(
     seed, mask
         Finite 2-D images of one shape. The seed is nowhere above the mask for a dilation, and
         nowhere below it for an erosion.
+    method
+        A "dilation" raises the seed towards the mask, and an "erosion" lowers it.
+
+    Returns
+    -------
+    ndarray
+        The reconstruction, between the seed and the mask.
+
+    Raises
+    ------
+    ImageError
+        If the images differ in shape, are not finite, or lie on the wrong side of each other.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> lesionfast.reconstruction([[4, 0, 0, 0]], [[9, 7, 2, 8]]).tolist()
+    [[4, 4, 2, 2]]
     """
     if method not in ("dilation", "erosion"):
         raise ParameterError(f"method must be 'dilation' or 'erosion', not {method!r}")
@@ -40,7 +58,8 @@ def reconstruction(
     if (start > limit if method == "dilation" else start < limit).any():
         side = "above" if method == "dilation" else "below"
         raise ImageError(f"for a reconstruction by {method}, seed must not be {side} mask")
-    floats, sign = exact_floats(start, limit), 1 if method == "dilation" else -1
+    floats = exact_floats(start, limit)
+    sign = 1 if method == "dilation" else -1  # An erosion is the dilation of the negatives.
     marker, ceiling = (padded(image, 1, -sign * np.inf, floats) for image in (start, limit))
     if sign < 0:
         marker *= -1
@@ -58,7 +77,8 @@ def multiscale_reconstruction(
     From the second radius on, it stops once the mean change is below `tolerance`. The relief must
     not be negative.
     """
-    opened, highest = padded(relief, 1, -np.inf), np.zeros_like(relief)
+    opened = padded(relief, 1, -np.inf)
+    highest = np.zeros_like(relief)
     total = 0.0
     for radius in range(min_radius, min_radius + max_num_iter):
         # Openings by growing disks only fall, so the last one can stand in for the relief.
@@ -66,7 +86,8 @@ def multiscale_reconstruction(
         inverted = padded(np.negative(opened[1:-1, 1:-1]), 1, -np.inf)
         closed = _opened(inverted, erode(inverted[1:-1, 1:-1], disk(radius)))[1:-1, 1:-1]
         np.maximum(highest, np.negative(closed, out=closed), out=highest)
-        before, total = total, float(highest.sum(dtype=np.float64))
+        before = total
+        total = float(highest.sum(dtype=np.float64))
         if radius > min_radius and total - before < tolerance * relief.size:
             break
         del inverted, closed
@@ -74,7 +95,8 @@ def multiscale_reconstruction(
 
 
 def _opened(ceiling: Field, eroded: Field) -> Field:
-    _raise_to(marker := padded(eroded, 1, -np.inf), ceiling)
+    marker = padded(eroded, 1, -np.inf)
+    _raise_to(marker, ceiling)
     return marker
 
 

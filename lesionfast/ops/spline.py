@@ -22,6 +22,8 @@ FORMAT = 1
 MAX_CONTROL_POINTS = 256
 #: Samples a span in the test for crossings.
 CROSSING_SAMPLES = 16
+_FITTING_SAMPLES = 16
+_GAUSS_NODES = 12
 _FARTHEST = 1e6
 
 
@@ -31,12 +33,16 @@ def span_bases(count: int, samples: int, offset: float = 0.5) -> NDArray[np.floa
 
     Span m runs from t = m - 1/2 to m + 1/2. Each sample lies `offset` of the way through its part.
     """
-    alpha, u = 2 * np.pi / count, (np.arange(samples) + offset) / samples
-    before, after = 1 - np.cos(alpha * (1 - u)), 1 - np.cos(alpha * u)
-    falling, rising = -alpha * np.sin(alpha * (1 - u)), alpha * np.sin(alpha * u)
+    alpha = 2 * np.pi / count
+    along = (np.arange(samples) + offset) / samples
+    before = 1 - np.cos(alpha * (1 - along))
+    after = 1 - np.cos(alpha * along)
+    falling = -alpha * np.sin(alpha * (1 - along))
+    rising = alpha * np.sin(alpha * along)
     scale = 2 * (1 - np.cos(alpha))
     values = np.array([before, scale - before - after, after])
-    bases = np.array([values, np.array([falling, -falling - rising, rising]) / samples]) / scale
+    changes = np.array([falling, -falling - rising, rising]) / samples
+    bases = np.array([values, changes]) / scale
     bases.flags.writeable = False
     return np.asarray(bases)
 
@@ -49,7 +55,32 @@ def _spread(basis: NDArray[np.float64], points: NDArray[np.float64]) -> NDArray[
 
 @dataclass(frozen=True, eq=False, init=False)
 class Spline:
-    """A closed curve, steered by (M, 2) control points, row first, which lie off the curve."""
+    """A closed exponential B-spline: a smooth curve that a few control points steer.
+
+    It is immutable. `len` gives the number of control points.
+
+    Parameters
+    ----------
+    control_points
+        (M, 2) points, row first, with M from 3 to 256. They lie off the curve.
+
+    Raises
+    ------
+    ParameterError
+        If the points have another shape, or are not finite.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> circle = lesionfast.Spline.ellipse((50, 60), 10)
+    >>> round(circle.area, 2)
+    314.16
+    >>> circle.moved(0, (50, 90)).to_mask((100, 120)).shape
+    (100, 120)
+    >>> circle.save("curve.json")
+    >>> len(lesionfast.Spline.load("curve.json"))
+    6
+    """
 
     control_points: Points
 
@@ -68,7 +99,24 @@ class Spline:
         angle: float = 0,
         control_points: int = 6,
     ) -> Self:
-        """An exact ellipse: radii along rows and columns, or one for both, turned by `angle`."""
+        """An exact ellipse.
+
+        Parameters
+        ----------
+        centre
+            Its row and column.
+        radii
+            Its radii along the rows and the columns, or one for both.
+        angle
+            How far it is turned, in radians.
+        control_points
+            How many control points to use.
+
+        Returns
+        -------
+        Spline
+            The ellipse.
+        """
         check_range("control_points", control_points, 3, MAX_CONTROL_POINTS, whole=True)
         phases = 2 * np.pi * np.arange(control_points) / control_points
         upright = np.column_stack([np.sin(phases), np.cos(phases)]) * np.asarray(radii)
@@ -77,26 +125,63 @@ class Spline:
 
     @classmethod
     def from_polygon(cls, vertices: ArrayLike, *, control_points: int = 6) -> Self:
-        """The least-squares fit to a closed polygon, resampled evenly along its length."""
+        """The least-squares fit to a closed polygon, resampled evenly along its length.
+
+        Parameters
+        ----------
+        vertices
+            (K, 2) points, row first.
+        control_points
+            How many control points to use.
+
+        Returns
+        -------
+        Spline
+            The fit. It may cross itself where the polygon is narrow.
+        """
         check_range("control_points", control_points, 3, MAX_CONTROL_POINTS, whole=True)
         corners = as_points(vertices, "vertices")
         closed = np.concatenate([corners, corners[:1]])
         lengths = np.append(0, np.cumsum(np.hypot(*np.diff(closed, axis=0).T)))
-        design = basis_matrix(control_points, 16)
+        design = basis_matrix(control_points, _FITTING_SAMPLES)
         places = (np.arange(len(design)) + 0.5) * lengths[-1] / len(design)
         targets = np.column_stack([np.interp(places, lengths, axis) for axis in closed.T])
         return cls(np.linalg.solve(design.T @ design, design.T @ targets))
 
     @classmethod
     def from_mask(cls, mask: ArrayLike, *, control_points: int = 6) -> Self:
-        """The fit to the outer border of a mask's largest piece."""
+        """The fit to the outer border of a mask's largest piece.
+
+        Parameters
+        ----------
+        mask
+            A 2-D array that is not zero on the region, and not empty.
+        control_points
+            How many control points to use.
+
+        Returns
+        -------
+        Spline
+            The fit.
+        """
         contour = Outline.from_mask(as_mask(mask, "mask")).contour()
         if not contour.size:
             raise ParameterError("the mask is empty")
         return cls.from_polygon(contour, control_points=control_points)
 
     def sample(self, samples_per_span: int = 32) -> Points:
-        """Points along the curve, evenly spaced in its parameter, with no repeated end."""
+        """Points along the curve, evenly spaced in its parameter, with no repeated end.
+
+        Parameters
+        ----------
+        samples_per_span
+            How many points to give for each control point.
+
+        Returns
+        -------
+        ndarray
+            (M * samples_per_span, 2) points, row first.
+        """
         check_range("samples_per_span", samples_per_span, 1, 100_000, whole=True)
         return _spread(span_bases(len(self), samples_per_span)[0], self.control_points)
 
@@ -123,24 +208,62 @@ class Spline:
     def length_bound(self) -> float:
         """The control polygon's length, which the curve's does not exceed."""
         points = self.control_points
-        return float(np.hypot(*(points - points[np.arange(len(points)) - 1]).T).sum())
+        sides = points - points[np.arange(len(points)) - 1]
+        return float(np.hypot(*sides.T).sum())
 
     def crosses_itself(self) -> bool:
+        """Whether two parts of the curve cross."""
         return spline.crosses(self.control_points, span_bases(len(self), CROSSING_SAMPLES)[0])
 
     def moved(self, index: int, point: ArrayLike) -> Self:
-        """A copy with one control point somewhere else."""
+        """Move one control point.
+
+        Parameters
+        ----------
+        index
+            Which one.
+        point
+            Its new row and column.
+
+        Returns
+        -------
+        Spline
+            A new curve.
+        """
         points = self.control_points.copy()
         points[index] = np.asarray(point)
         return type(self)(points)
 
     def rescaled(self, shape: Shape, new_shape: Shape) -> Self:
-        """The same curve on a resized image."""
+        """The same curve on a resized image.
+
+        Parameters
+        ----------
+        shape, new_shape
+            The image's height and width, before and after.
+
+        Returns
+        -------
+        Spline
+            The curve in the new coordinates.
+        """
         if shape == new_shape:
             return self
         return type(self)((self.control_points + 0.5) * np.divide(new_shape, shape) - 0.5)
 
     def outline(self, shape: Shape) -> Outline:
+        """`to_mask`, as runs of pixels.
+
+        Parameters
+        ----------
+        shape
+            The image's height and width.
+
+        Returns
+        -------
+        Outline
+            The pixels inside the curve.
+        """
         check_size(*shape)
         # Chords then stray from the curve by about a thousandth of a pixel.
         samples = int(40 * np.sqrt(self.length_bound) / len(self)) + 4
@@ -148,15 +271,39 @@ class Spline:
         return Outline.from_polygon(vertices, (int(shape[0]), int(shape[1])))
 
     def to_mask(self, shape: Shape) -> Mask:
-        """True at the pixel centres inside the curve, by the even-odd rule."""
+        """Draw the filled curve.
+
+        Parameters
+        ----------
+        shape
+            The image's height and width.
+
+        Returns
+        -------
+        ndarray
+            True at the pixel centres inside the curve, by the even-odd rule.
+        """
         return self.outline((shape[0], shape[1])).to_mask()
 
     def to_json(self) -> str:
+        """The curve as JSON, with its format's version."""
         points = self.control_points.tolist()
         return json.dumps({"type": "lesionfast.Spline", "format": FORMAT, "control_points": points})
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
+        """Read what `to_json` gave.
+
+        Parameters
+        ----------
+        text
+            The JSON.
+
+        Returns
+        -------
+        Spline
+            The stored curve.
+        """
         try:
             stored = json.loads(text)
             if stored["type"] == "lesionfast.Spline" and stored["format"] <= FORMAT:
@@ -166,10 +313,29 @@ class Spline:
         raise ParameterError("not a stored spline, or one from a newer lesionfast")
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the curve to a file as JSON, atomically.
+
+        Parameters
+        ----------
+        path
+            The file.
+        """
         write_atomic(Path(path), self.to_json().encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path
+            The file.
+
+        Returns
+        -------
+        Spline
+            The stored curve.
+        """
         return cls.from_json(Path(path).read_bytes())
 
     def __len__(self) -> int:
@@ -183,7 +349,7 @@ def basis_matrix(count: int, samples: int) -> NDArray[np.float64]:
 
 @functools.lru_cache(maxsize=32)
 def _gauss_rule(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    nodes, weights = np.polynomial.legendre.leggauss(12)
+    nodes, weights = np.polynomial.legendre.leggauss(_GAUSS_NODES)
     bases = np.concatenate([span_bases(count, 1, (node + 1) / 2) for node in nodes], axis=2)
     return np.tile(weights / 2, count), bases
 

@@ -12,6 +12,7 @@ from lesionfast.ops.colour import look_up
 from lesionfast_kernels import texture
 
 _UNCHANGED = np.arange(256, dtype=np.uint8)
+_ROUNDING = 1 + 1e-9  # A block right at the limit does not count.
 
 
 def equalize_texture(
@@ -23,14 +24,32 @@ def equalize_texture(
 ) -> NDArray[np.uint8]:
     """Equalise an image with the histogram of its oriented texture alone.
 
-    A block counts if its luminance varies more than the median block's, and the singular values of
-    its gradients have (s1 - s2) / (s1 + s2) above `dominance`. Without one, nothing changes.
-    Returns uint8 in the image's layout.
+    A block counts if its luminance varies more than the median block's, and its gradients have a
+    dominant orientation. Without such a block, nothing changes.
 
     Parameters
     ----------
     image
         Grey, RGB or RGBA, as uint8, uint16 or floats in [0, 1].
+    block_size
+        The blocks' side, in pixels.
+    dominance
+        What (s1 - s2) / (s1 + s2) must exceed, for the singular values of a block's gradients.
+    channel_axis
+        The colour axis of a three-dimensional image.
+
+    Returns
+    -------
+    ndarray
+        The equalised image, as uint8 in the input's layout.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, _ = draw_lesion()
+    >>> bool(lesionfast.equalize_texture(image).std() > image.std())
+    True
     """
     check_range("block_size", block_size, 2, 255, whole=True)
     check_range("dominance", dominance, 0, 1)
@@ -59,11 +78,12 @@ def _table(grey: Grey, valid: Mask | None, side: int, dominance: float) -> Grey:
     spread = side * side * squares - total * total
     # No value lies between the two middle ones, so the lower serves as the median.
     counted = spread[whole]
-    middle = np.partition(counted, place := (counted.size - 1) // 2)[place]
-    rough = whole & (spread > middle)
+    middle = (counted.size - 1) // 2
+    rough = whole & (spread > np.partition(counted, middle)[middle])
     # The squared singular values are (trace ± gap) / 2, so s1 > k s2 needs no more roots.
-    trace, gap = across + down, np.sqrt((across - down) ** 2.0 + 4.0 * mixed * mixed)
-    dominant = rough & (gap * (1 + dominance**2) > 2 * dominance * trace * (1 + 1e-9))
+    trace = across + down
+    gap = np.sqrt((across - down) ** 2.0 + 4.0 * mixed * mixed)
+    dominant = rough & (gap * (1 + dominance**2) > 2 * dominance * trace * _ROUNDING)
     if not dominant.any():
         return _UNCHANGED
     sizes = np.cumsum(texture.count_in_blocks(grey, side, np.flatnonzero(dominant)))

@@ -22,6 +22,22 @@ def watershed(image: ArrayLike) -> Labels:
     ----------
     image
         A finite 2-D relief.
+
+    Returns
+    -------
+    ndarray
+        The basins' numbers, as int32 in the image's shape.
+
+    Raises
+    ------
+    ImageError
+        If the image is not two-dimensional, or not finite.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> lesionfast.watershed([[0.0, 1.0, 5.0, 2.0, 1.0]]).tolist()
+    [[1, 1, 1, 2, 2]]
     """
     values = grey_image(image)
     check_finite(values)
@@ -33,7 +49,8 @@ def watershed(image: ArrayLike) -> Labels:
     ways = np.ascontiguousarray(ways[1:-1, 1:-1])
     minima = Outline.from_mask(ways == kernels.STAYS)
     pieces = minima.pieces()
-    numbers = np.cumsum(pieces == np.arange(pieces.size), dtype=np.int32)[pieces]
+    begins_piece = pieces == np.arange(pieces.size)
+    numbers = np.cumsum(begins_piece, dtype=np.int32)[pieces]
     labels = np.zeros(values.shape, np.int32)
     kernels.number_runs(minima.runs, -numbers, labels)
     kernels.follow_ways(ways, labels)

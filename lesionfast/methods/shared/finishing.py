@@ -25,6 +25,15 @@ class Finishing(Parameters):
         The radius of the closing disc, as a fraction of the lesion's radius.
     margin
         How far the outline moves out, as a fraction of the lesion's radius. Experts draw loosely.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, _ = draw_lesion()
+    >>> tight = lesionfast.Threshold(finishing=lesionfast.Finishing(margin=0))
+    >>> lesionfast.segment(image, tight).area < lesionfast.segment(image, "threshold").area
+    True
     """
 
     closing: Annotated[float, Range(0, 1)] = 0.4

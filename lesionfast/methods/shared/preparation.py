@@ -28,6 +28,15 @@ class Preparation(Parameters):
         Dark lines up to this wide, as a fraction of the long side, are closed over.
     smoothing
         The sigma of the contrast's smoothing, as a fraction of the long side.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, truth = draw_lesion(hairs=20)
+    >>> finer = lesionfast.Threshold(preparation=lesionfast.Preparation(size=384))
+    >>> lesionfast.score(lesionfast.segment(image, finer).mask, truth).jaccard > 0.8
+    True
     """
 
     size: Annotated[int, Range(32, 1024)] = 256

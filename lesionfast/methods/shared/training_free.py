@@ -56,7 +56,22 @@ class TrainingFree(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class PreparedOtsu(TrainingFree):
-    """The shared steps with Otsu's threshold as their core: what each paper has to beat."""
+    """The shared steps with Otsu's threshold as their core: what each paper has to beat.
+
+    Parameters
+    ----------
+    preparation, finishing
+        The shared steps for real photographs. Only the finishing may be None.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, truth = draw_lesion()
+    >>> result = lesionfast.segment(image, lesionfast.PreparedOtsu())
+    >>> lesionfast.score(result.mask, truth).jaccard > 0.8
+    True
+    """
 
     def find_in_photo(self, photo: Photo, hints: Hints) -> Detection:
         raise ParameterError("PreparedOtsu needs a preparation")

@@ -20,12 +20,36 @@ _STATUSES: dict[int, Status] = {
 }
 LEAST_AREA = optimizer.LEAST_AREA
 
+#: The shell's length, as a multiple of the control polygon's.
+_SHELL_PER_POLYGON = 1.3
+_SAMPLE_STEP = 16
+_LEAST_SAMPLES = 64
+
 
 class Fit(NamedTuple):
+    """Where a snake came to rest, and how it got there.
+
+    Attributes
+    ----------
+    curve
+        The final spline.
+    status
+        Why it stopped: "converged", "max_num_iter", or "blocked" if any further descent would cross
+        or collapse the curve.
+    path
+        The (steps + 1, M, 2) control points on the way, from the start on.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> fit = lesionfast.Snake().prepare(draw_lesion().image).optimize()
+    >>> fit.path[-1].tolist() == fit.curve.control_points.tolist()
+    True
+    """
+
     curve: Spline
-    #: Why it stopped. "blocked": any further descent would cross or collapse the curve.
     status: Status
-    #: The (steps + 1, M, 2) control points on the way, from the start on.
     path: NDArray[np.float64]
 
 
@@ -81,8 +105,10 @@ class Energy:
             isinstance(index, int | np.integer) and 0 <= index < len(curve) for index in pinned
         ):
             raise ParameterError(f"pinned must hold indices from 0 to {len(curve) - 1}")
-        free, path = np.ones(len(curve), bool), np.empty((max_num_iter + 1, len(curve), 2))
-        free[pinned], path[0] = False, curve.control_points
+        free = np.ones(len(curve), bool)
+        free[pinned] = False
+        path = np.empty((max_num_iter + 1, len(curve), 2))
+        path[0] = curve.control_points
         bases = span_bases(len(curve), samples_for(curve))
         coarse = span_bases(len(curve), CROSSING_SAMPLES)[0]
         longest = max_step * np.sqrt(curve.area / np.pi)
@@ -102,4 +128,5 @@ class Energy:
 
 def samples_for(curve: Spline) -> int:
     """Samples a span: about one per pixel of the shell, in steps that keep the bases cached."""
-    return 16 * max(round(1.3 * curve.length_bound / len(curve) / 16), 4)
+    pixels_a_span = _SHELL_PER_POLYGON * curve.length_bound / len(curve)
+    return max(_SAMPLE_STEP * round(pixels_a_span / _SAMPLE_STEP), _LEAST_SAMPLES)

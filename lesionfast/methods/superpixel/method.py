@@ -53,6 +53,27 @@ class Superpixel(TrainingFree):
         The sigma, in pixels, with which those shares are smoothed first.
     colour_weight
         With a preparation, how much L*a*b* colour counts beside its grey.
+    preparation, finishing
+        The shared steps for real photographs, or None to work on the photograph as it is.
+
+    Raises
+    ------
+    ParameterError
+        If a value is out of range.
+
+    References
+    ----------
+    Rout et al. (2021), "Skin Lesion Extraction Using Multiscale Morphological Local Variance
+    Reconstruction Based Watershed Transform and Fast Fuzzy C-Means Clustering".
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, truth = draw_lesion()
+    >>> result = lesionfast.segment(image, lesionfast.Superpixel(min_membership=0.5))
+    >>> lesionfast.score(result.mask, truth).jaccard > 0.8
+    True
     """
 
     remove_hair: bool = False

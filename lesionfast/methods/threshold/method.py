@@ -43,6 +43,25 @@ class Threshold(TrainingFree):
         multiplied by exp(-leak_penalty * the growth of its log area per grey level).
     preparation, finishing
         The shared steps for real photographs, or None to work on the luminance as it is.
+
+    Raises
+    ------
+    ParameterError
+        If a value is out of range.
+
+    References
+    ----------
+    Pereira et al., "Image Segmentation using Gradient-based Histogram Thresholding for Skin Lesion
+    Delineation", BIOSTEC 2019, doi:10.5220/0007354100840091.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, truth = draw_lesion()
+    >>> result = lesionfast.segment(image, lesionfast.Threshold(min_area=0.01))
+    >>> lesionfast.score(result.mask, truth).jaccard > 0.8
+    True
     """
 
     peak_smoothing: Annotated[float, Range(0, 40)] = 3.0
