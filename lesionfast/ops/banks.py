@@ -238,7 +238,7 @@ class _Spectra:
         """The image's index at each of the padded image's."""
         period = 2 * self.shape[axis]
         places = (np.arange(self.size[axis]) - self.margin) % period
-        return np.minimum(places, period - 1 - places)
+        return np.asarray(np.minimum(places, period - 1 - places))
 
     def _bins(self, axis: int, step: int) -> Indices:
         """The signed frequencies that a grid of `step` holds, in cycles over the padded image."""

@@ -3,7 +3,6 @@ import shutil
 
 import numpy as np
 import pytest
-from isic_challenge_scoring import SegmentationScore
 from PIL import Image
 
 import lesionfast
@@ -25,7 +24,8 @@ def test_equal_to_the_official_scorer(run, photos, tmp_path):
     save(truth / "ISIC_0000000_segmentation.png", np.tile(np.arange(60, 180, dtype="u1"), (90, 1)))
     run("segment", photos, "-o", out)
     ours = json.loads(run("evaluate", out, truth, "--json", "--csv", tmp_path / "each.csv").stdout)
-    for name, value in SegmentationScore.from_dir(truth, out / "masks").macro_average.items():
+    official = pytest.importorskip("isic_challenge_scoring").SegmentationScore
+    for name, value in official.from_dir(truth, out / "masks").macro_average.items():
         assert ours[name.replace("threshold_", "thresholded_")] == pytest.approx(value, abs=1e-12)
     assert ours["border_gradient"] > 0
     assert [problem["kind"] for problem in ours["problems"]] == ["grey"]

@@ -63,6 +63,7 @@ def test_weights_open(sample):
 
 
 def test_a_training_resumes(tmp_path):
+    pytest.importorskip("torch")
     training, epochs = pytest.importorskip("lesionfast.training"), []
     shutil.copy(SAMPLES / "checkpoint.pt", tmp_path)
     recipe = training.Recipe(epochs=2)

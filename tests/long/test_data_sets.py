@@ -3,7 +3,6 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from isic_challenge_scoring import SegmentationScore
 from PIL import Image
 
 import lesionfast
@@ -44,7 +43,8 @@ def test_validation_scores(run, data, tmp_path, method):
     assert run("segment", data / "validation/images", "-o", tmp_path, "-m", method).exit_code == 0
     ours = json.loads(run("evaluate", tmp_path, truth, "--json").stdout)
     print(method, ours)
-    for name, value in SegmentationScore.from_dir(truth, tmp_path / "masks").macro_average.items():
+    official = pytest.importorskip("isic_challenge_scoring").SegmentationScore
+    for name, value in official.from_dir(truth, tmp_path / "masks").macro_average.items():
         assert ours[name.replace("threshold_", "thresholded_")] == pytest.approx(value, abs=1e-12)
     if method in LEAST_JACCARD:
         assert ours["jaccard"] >= LEAST_JACCARD[method]

@@ -12,7 +12,6 @@ import lesionfast
 from lesionfast import FolderError, Spline, segment_files
 from lesionfast.batch.folder import RunFolder
 from lesionfast.review.session import Correction, ReviewSession
-from lesionfast.training.pairs import load_pairs
 from tests.helpers import manifest, masks_in, reviewing
 
 CURVE = Spline.ellipse((30, 40), 12)
@@ -101,7 +100,8 @@ def test_everything_uses_the_correction(corrected, photos, tmp_path):
     assert (areas[name], rejected in areas) == (DRAWN.sum(), False)
     Image.fromarray(DRAWN).save(tmp_path / f"truth/{name[:-4]}_segmentation.png")
     assert lesionfast.evaluate(out, tmp_path / "truth").scores[name].jaccard == 1
-    pairs = load_pairs(photos, out)
+    pytest.importorskip("torch")
+    pairs = pytest.importorskip("lesionfast.training.pairs").load_pairs(photos, out)
     assert rejected not in pairs.names
     assert pairs.pixels[pairs.names.index(name), 3].mean() / 255 == pytest.approx(
         DRAWN.mean(), rel=0.01
