@@ -8,6 +8,7 @@ from lesionfast.files import pillow, storage
 from lesionfast.files.decoding import decode
 from lesionfast.files.failures import explained
 from lesionfast.files.masks.layers import WHITE, Layer
+from lesionfast.files.masks.lesions import is_blank
 from lesionfast.files.pixels import Picture
 from lesionfast.files.signatures import format_of
 
@@ -20,8 +21,10 @@ _GRAIN_OF_MID_TONES = 0.2
 _LEAST_BACKGROUND = 0.02
 
 
-def looks_like_mask(name: str) -> bool:
-    """Whether a file holds a mask of any kind, such as labels, probabilities or nothing.
+def looks_like_mask(name: str) -> bool | None:
+    """Whether a file holds a mask of any kind, such as labels or probabilities.
+
+    None if it is all of one colour, as both an empty mask and a failed exposure are.
 
     Raises
     ------
@@ -40,6 +43,8 @@ def looks_like_mask(name: str) -> bool:
         else:
             picture = decode(data)
         colours = _sample(Layer.from_picture(_shrunk(picture)))
+        if not np.ptp(colours, axis=(1, 2)).any() and is_blank(Layer.from_picture(picture)):
+            return None
     return not _has_grain(colours) and not _is_drawing_of_skin(colours)
 
 

@@ -27,12 +27,14 @@ def looks_inverted(mask: Mask) -> bool:
     share = share_of_frame(mask)
     if (corners < 3 and share <= 0.5) or mask.all():
         return False
+    middle = mask[height // 3 : height - height // 3, width // 3 : width - width // 3]
+    if share < 1 and middle.all():  # A lesion fills the picture, but for some skin at its edge.
+        return False
     outline = _outline_length(mask)
     is_compact = outline**2 < _COMPACT * (mask.size - np.count_nonzero(mask))
     is_enclosed = outline > _ENCLOSED * np.count_nonzero(~_frame(mask))
     if share > 0.5 and is_enclosed and (is_compact or share > _NEARLY_ALL):
         return True
-    middle = mask[height // 3 : height - height // 3, width // 3 : width - width // 3]
     return bool(corners >= 3 and is_compact and middle.mean() < 1 - _NEARLY_ALL)
 
 
