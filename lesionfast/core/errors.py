@@ -55,6 +55,10 @@ class FolderError(LesionfastError):
     """
 
 
+class StorageError(LesionfastError, OSError):
+    """A disk or a remote storage failed, which says nothing about whether a file exists."""
+
+
 class WeightsError(LesionfastError, ValueError):
     """A file of weights is missing, damaged, too new or of the wrong shape.
 

@@ -18,4 +18,4 @@ def explained(name: str) -> Iterator[None]:
         raise type(error)(f"{name}: {error}") from error
     except Exception as error:  # Decoders raise many kinds on damaged files.
         cause = getattr(error, "strerror", None) or str(error).strip() or "the file is damaged"
-        raise ImageError(f"{name}: {cause}") from error
+        raise ImageError(f"{name}: {cause.removeprefix(f'{name}: ')}") from error

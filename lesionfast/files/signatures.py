@@ -2,8 +2,6 @@
 
 import re
 
-from lesionfast.files import storage
-
 #: DICOM's mark follows a preamble of 128 bytes.
 HEAD_BYTES = 132
 
@@ -28,8 +26,6 @@ _SIGNATURES = {
     # Older archives hold bare data sets, which begin with an element of group 2 or 8.
     "bare DICOM": rb"[\x02\x08]\0[\x00-\x16]\0(UL|CS|OB|UI|DA|.\0\0\0).*1\.2\.840\.10008\.",
 }
-_DICOM_DIRECTORY = b"1.2.840.10008.1.3.10"
-_DICOM_META_BYTES = 512
 
 
 def format_of(data: bytes) -> str | None:
@@ -39,17 +35,3 @@ def format_of(data: bytes) -> str | None:
         if re.match(signature, head, re.DOTALL):
             return name
     return None
-
-
-def is_picture(name: str) -> bool:
-    """Whether a file begins as a picture does, even one of a format that we cannot decode.
-
-    A pipe or a device is none, and is never waited for. Nor is a DICOMDIR, which is an index.
-    """
-    try:
-        head = storage.read_start(name, _DICOM_META_BYTES)
-    except storage.StorageError:
-        raise
-    except OSError:
-        return False
-    return format_of(head) is not None and _DICOM_DIRECTORY not in head

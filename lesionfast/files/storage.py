@@ -1,32 +1,34 @@
-"""Files by name: a local path, an fsspec URL, or ``archive.zip::member``."""
+"""Files by name: a local path, an fsspec URL, or ``container::member``."""
 
 import contextlib
-import functools
+import itertools
 import os
-import re
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 from lesionfast.core.atomic import open_atomic
-from lesionfast.core.errors import FolderError, LesionfastError
-from lesionfast.core.extras import require
+from lesionfast.core.errors import FolderError
+from lesionfast.core.errors import StorageError as StorageError
+from lesionfast.files import containers, plain, remote
+from lesionfast.files.plain import open_file as open_file
+from lesionfast.files.remote import is_url as is_url
+from lesionfast.files.signatures import format_of
 
-MAX_FILE_BYTES = 1 << 30
-_URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
-_MEMBER = re.compile(r"(.+?\.zip)::(.+)", re.IGNORECASE | re.DOTALL)
+_Item = TypeVar("_Item")
+
+_SPOOLED_BYTES = 64 << 20
+_READ_AHEAD_BYTES = 16 << 20
+_DICOM_DIRECTORY = b"1.2.840.10008.1.3.10"
+_DICOM_META_BYTES = 512
 
 
 class Stamp(NamedTuple):
     """A file has changed when its stamp has."""
 
+    #: Zero where a container does not tell without reading the member.
     size: int
     modified: str
-
-
-class StorageError(LesionfastError, OSError):
-    """Remote storage failed, which says nothing about whether a file exists."""
 
 
 def is_storage_failure(error: BaseException | None) -> bool:
@@ -36,32 +38,41 @@ def is_storage_failure(error: BaseException | None) -> bool:
     return error is not None
 
 
-def is_url(name: str) -> bool:
-    return bool(_URL.match(name))
-
-
 def absolute(name: str | os.PathLike[str]) -> str:
     """With forward slashes and no trailing one. Links are kept, since they name the outputs."""
     text = os.fspath(name)
     if is_url(text) and not text.startswith("file://"):
-        system = _remote(text)  # Spelled as its listings spell it.
-        return str(system.unstrip_protocol(system._strip_protocol(text))).rstrip("/")
+        return remote.normalised(text)
     return os.path.abspath(text.removeprefix("file://")).replace(os.sep, "/")  # noqa: PTH100
 
 
 def read(name: str) -> bytes:
-    if (found := stamp(name)) and found.size > MAX_FILE_BYTES:
-        raise OSError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GB")
-    if member := _MEMBER.fullmatch(name):
-        return _archive(member[1]).read(member[2])
-    with open_file(name) as file:
-        return file.read()
+    """All of a file or a member."""
+    container, member = containers.split(name)
+    return plain.read(name) if member is None else containers.opened(container).read(member)
 
 
 def read_start(name: str, count: int) -> bytes:
-    member = _MEMBER.fullmatch(name)
-    with _archive(member[1]).open(member[2]) if member else open_file(name) as file:
+    """The first bytes of a file or a member."""
+    container, member = containers.split(name)
+    if member is not None:
+        return containers.opened(container).read_start(member, count)
+    with open_file(name, "exact") as file:
         return file.read(count)
+
+
+def is_picture(name: str) -> bool:
+    """Whether a file begins as a picture does, even one of a format that we cannot decode.
+
+    A pipe or a device is none, and is never waited for. Nor is a DICOMDIR, which is an index.
+    """
+    try:
+        head = read_start(name, _DICOM_META_BYTES)
+    except StorageError:
+        raise
+    except OSError:
+        return False
+    return format_of(head) is not None and _DICOM_DIRECTORY not in head
 
 
 def read_ahead(name: str) -> None:
@@ -69,20 +80,38 @@ def read_ahead(name: str) -> None:
     with contextlib.suppress(OSError, AttributeError, ValueError):
         descriptor = os.open(name, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            os.posix_fadvise(descriptor, 0, 1 << 24, os.POSIX_FADV_WILLNEED)
+            os.posix_fadvise(descriptor, 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
         finally:
             os.close(descriptor)
 
 
-def open_file(name: str) -> IO[bytes]:
-    if (
-        not is_url(name)
-        and Path(name).exists()
-        and not (Path(name).is_file() or Path(name).is_dir())
-    ):
-        raise OSError("not a regular file")
-    file: IO[bytes] = _remote(name).open(name) if is_url(name) else Path(name).open("rb")  # noqa: SIM115
-    return file
+def in_reading_order(items: Iterable[_Item], name_of: Callable[[_Item], str]) -> Iterator[_Item]:
+    """The same items, with each stretch of one container's members in the order of its bytes."""
+
+    def container_of(item: _Item) -> str | None:
+        container, member = containers.split(name_of(item))
+        return None if member is None else container
+
+    def position_of(item: _Item) -> int:
+        container, member = containers.split(name_of(item))
+        with contextlib.suppress(
+            OSError, FolderError
+        ):  # Reading the member will say what is wrong.
+            return containers.opened(container).position(member or "")
+        return 0
+
+    for container, stretch in itertools.groupby(items, container_of):
+        group = list(stretch)
+        yield from sorted(group, key=position_of) if container else group
+
+
+def portable_reader(name: str) -> Callable[[], bytes] | None:
+    """A call that gives a member's bytes in any process, if that is quicker there than `read`."""
+    container, member = containers.split(name)
+    if member is not None:
+        with contextlib.suppress(OSError, FolderError):  # `read` will then say what is wrong.
+            return containers.opened(container).portable_reader(member)
+    return None
 
 
 @contextlib.contextmanager
@@ -94,64 +123,91 @@ def creating(name: str, scratch: str) -> Iterator[IO[bytes]]:
         return
     import tempfile
 
-    with tempfile.SpooledTemporaryFile(1 << 26) as spool:
+    with tempfile.SpooledTemporaryFile(_SPOOLED_BYTES) as spool:
         yield spool
         spool.seek(0)
-        system = _remote(name)
-        system.makedirs(name.rpartition("/")[0], exist_ok=True)
-        system.pipe_file(name, spool.read())
+        remote.write(name, spool.read())
 
 
 def write(name: str, data: bytes, scratch: str) -> None:
+    """Write a file as `creating` does."""
     with creating(name, scratch) as file:
         file.write(data)
 
 
 def remove(name: str) -> None:
+    """Delete a file, if there is one."""
     with contextlib.suppress(FileNotFoundError):
-        _remote(name).rm_file(name) if is_url(name) else Path(name).unlink()
+        if is_url(name):
+            remote.remove(name)
+        else:
+            Path(name).unlink()
 
 
 def stamp(name: str) -> Stamp | None:
-    """None if there is no such file, or it cannot be looked at."""
-    with contextlib.suppress(OSError, KeyError, ValueError):
-        if member := _MEMBER.fullmatch(name):
-            entry = _archive(member[1]).getinfo(member[2])
-            return Stamp(entry.file_size, f"{entry.CRC:08x}")
-        if is_url(name):
-            return _remote_stamp(_remote(name).info(name))
+    """None if there is no such file, or we may not look at it.
+
+    Raises
+    ------
+    StorageError
+        If the storage fails, which says nothing about whether the file exists.
+    """
+    container, member = containers.split(name)
+    if member is None and is_url(name):
+        details = remote.details(name)
+        return None if details is None else Stamp(*remote.stamp(details))
+    try:
+        if member is not None:
+            return Stamp(*containers.opened(container).stamp(member))
         status = os.stat(name)  # noqa: PTH116 - a Path would double the time of a second run
-        return Stamp(status.st_size, str(status.st_mtime_ns))
-    return None
+    except StorageError:
+        raise
+    except OSError as error:
+        plain.raise_if_storage_failed(name, error)
+        return None
+    except (ValueError, FolderError):  # No file can have this name, or its container is damaged.
+        return None
+    return Stamp(status.st_size, str(status.st_mtime_ns))
 
 
 def is_folder(name: str) -> bool:
-    return bool(_remote(name).isdir(name)) if is_url(name) else Path(name).is_dir()
+    """Whether there is a folder of this name."""
+    return remote.is_folder(name) if is_url(name) else Path(name).is_dir()
 
 
 def matches(pattern: str) -> list[str]:
+    """The absolute names that a glob matches."""
     if is_url(pattern):
-        return [_remote(pattern).unstrip_protocol(name) for name in _remote(pattern).glob(pattern)]
+        return remote.matches(pattern)
     import glob
 
     return [absolute(name) for name in glob.iglob(pattern, recursive=True)]  # noqa: PTH207
 
 
-def members(archive: str) -> Iterator[tuple[str, Stamp | None]]:
-    _open_archive.cache_clear()  # The file may have been replaced since an earlier run.
-    try:
-        names = [f"{archive}::{name}" for name in _archive(archive).namelist() if name[-1:] != "/"]
-    except zipfile.BadZipFile as error:
-        raise FolderError(f"{archive}: the archive is damaged or incomplete") from error
-    return ((name, stamp(name)) for name in names)
+def members(container: str, column: str | None = None) -> Iterator[tuple[str, Stamp | None]]:
+    """The files in a container. `column` chooses among a table's columns of images.
+
+    Raises
+    ------
+    FolderError
+        If the container is damaged or holds no images, or a column must be chosen.
+    """
+    containers.forget(container)  # It may have been replaced since an earlier run.
+    opened = containers.opened(container)
+    return ((f"{container}::{name}", Stamp(*opened.stamp(name))) for name in opened.names(column))
+
+
+def is_stored_as_image(name: str) -> bool:
+    """Whether this is a member that its container holds as an image, whatever it is called."""
+    container, member = containers.split(name)
+    return member is not None and containers.opened(container).is_image(member)
 
 
 def walk(folder: str, stamps: bool = True) -> Iterator[tuple[str, Stamp | None]]:
     """The files at any depth. Hidden folders are not entered locally, and come as files."""
     if is_url(folder):
-        system = _remote(folder)
-        for name, details in system.find(folder, detail=True).items():
-            yield system.unstrip_protocol(name), _remote_stamp(details)
+        for name, details in remote.walk(folder):
+            yield name, Stamp(*remote.stamp(details))
         return
     waiting, seen = [folder], set[str]()
     while waiting:
@@ -169,28 +225,3 @@ def walk(folder: str, stamps: bool = True) -> Iterator[tuple[str, Stamp | None]]
                 waiting.append(f"{parent}/{name}")
             else:
                 yield f"{parent}/{name}", stamp(f"{parent}/{name}") if stamps else None
-
-
-def _remote(url: str) -> Any:
-    fsspec = require("fsspec", "remote")
-    try:
-        return fsspec.filesystem(url.partition("://")[0], use_listings_cache=False)
-    except (ValueError, ImportError) as error:
-        raise FolderError(f"{url}: {error}") from error
-
-
-def _remote_stamp(details: dict[str, Any]) -> Stamp:
-    # Each storage has its own word. Tags come first, since listings round times differently.
-    keys = "ETag", "etag", "mtime", "last_modified", "LastModified", "updated", "created"
-    return Stamp(
-        details["size"] or 0, str(next((details[key] for key in keys if key in details), ""))
-    )
-
-
-def _archive(name: str) -> zipfile.ZipFile:
-    return _open_archive(name, os.getpid())  # After a fork, the file's position would be shared.
-
-
-@functools.lru_cache(maxsize=8)
-def _open_archive(name: str, _process: int) -> zipfile.ZipFile:
-    return zipfile.ZipFile(open_file(name) if is_url(name) else name)
