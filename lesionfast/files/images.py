@@ -3,6 +3,7 @@
 import io
 import os
 from dataclasses import replace
+from typing import IO, Any
 
 from numpy.typing import ArrayLike
 from PIL import Image
@@ -10,18 +11,19 @@ from PIL import Image
 from lesionfast.core.photo import Photo, check_size
 from lesionfast.files import dicom, pillow, storage
 from lesionfast.files.decoding import decode
+from lesionfast.files.encoded import encoded_bytes
 from lesionfast.files.failures import explained as explained
 from lesionfast.files.jpeg.photo import open_jpeg
 from lesionfast.files.orientation import orientation_tag as orientation_tag
 from lesionfast.files.pixels import photo_of, picture_of
 from lesionfast.files.signatures import format_of
 
-Encoded = str | os.PathLike[str] | bytes | bytearray | memoryview
+Encoded = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 Source = Encoded | Image.Image | ArrayLike
 
 
 def open_photo(source: Source, channel_axis: int | None = -1) -> Photo:
-    """A photograph from a file's name or bytes, a Pillow image or an array.
+    """A photograph from a file's name or bytes, an open file, a Pillow image or an array.
 
     Raises
     ------
@@ -33,11 +35,16 @@ def open_photo(source: Source, channel_axis: int | None = -1) -> Photo:
         with explained(name):
             data = storage.read(name)
         return open_encoded(data, name)
-    if isinstance(source, bytes | bytearray | memoryview):
-        return open_encoded(bytes(source), "the bytes")
     if isinstance(source, Image.Image):
         return _open_pillow_image(source)
-    return Photo.from_array(source, channel_axis)
+    array: Any = source
+    if getattr(source, "ndim", 0) > 1:
+        return Photo.from_array(array, channel_axis)
+    label = getattr(source, "name", None)
+    name = label if isinstance(label, str) else "the bytes"
+    with explained(name):
+        held = encoded_bytes(source)
+    return Photo.from_array(array, channel_axis) if held is None else open_encoded(held, name)
 
 
 def open_encoded(data: bytes, name: str) -> Photo:
