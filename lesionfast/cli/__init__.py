@@ -13,6 +13,10 @@ from lesionfast.core.extras import advice
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows, Click would expand even quoted globs, and so name each mask as an input.
+        return super().main(*args, **{"windows_expand_args": False, **options})
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

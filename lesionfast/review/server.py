@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import mimetypes
 import math
 import secrets
 from collections.abc import Iterator
@@ -43,6 +44,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+#: Python asks the Windows registry for these, where a script is often plain text and so never runs.
+_MIME_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _STATUSES: dict[type, int] = {UnknownImageError: 404, ConflictError: 409}
 _VERDICTS: dict[str, Verdict | None] = {"reject": "rejected", "revert": None}
 
@@ -54,6 +57,8 @@ def serving(folder: RunFolder, port: int) -> Iterator[tuple[str, Any]]:
     """The page's address, and a server to `run`. The token is the first part of every path."""
     token, app = secrets.token_urlsafe(24), flask.Flask(__name__, static_folder=None)
     app.register_blueprint(routes, url_prefix="/<token>")
+    for extension, mime_type in _MIME_TYPES.items():
+        mimetypes.add_type(mime_type, extension)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Thumbnails do queue.
     with contextlib.closing(ReviewSession(folder)) as session:
         app.config.update(REVIEW_SESSION=session, TOKEN=token)

@@ -92,7 +92,8 @@ def test_a_second_run_in_the_folder_is_refused(photos, tmp_path):
     assert counts(segment_files(photos, tmp_path / "out", on_record=meet)) == (3, 0, 0)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.skipif(os.name != "posix", reason="it sends signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_a_stopped_run_goes_on(tmp_path, stop):
     photos, out = many_photos(tmp_path / "in", 300), tmp_path / "out"
     process = start(
@@ -103,7 +104,7 @@ def test_a_stopped_run_goes_on(tmp_path, stop):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_for(lambda: len(list(out.glob("masks/*"))) > 40)
-    process.send_signal(stop)
+    process.send_signal(getattr(signal, stop))
     assert process.wait() != 0
     assert 20 < segment_files(photos, out).already_done < 300
     assert len(set(masks_in(out).values())) == 7
@@ -141,6 +142,7 @@ def test_a_crashed_worker_loses_no_finished_work(tmp_path):
     assert segment_files(photos, out).already_done >= 5
 
 
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it reads /proc")
 def test_many_files_go_to_processes_that_do_not_outlive_a_kill(tmp_path):
     photos, out = many_photos(tmp_path / "in", 800, (32, 48)), tmp_path / "out"
     process = start("segment", photos, "-o", out, "-j", 3, stderr=subprocess.PIPE)

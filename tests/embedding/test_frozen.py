@@ -20,7 +20,8 @@ SEGMENT = """
 import os, sys, lesionfast
 lesionfast.segment(sys.argv[1], sys.argv[2])
 os.chdir(sys.argv[3])
-if not os.geteuid():  # Only now, since Python itself may lie where only root can read.
+# Only now, since Python itself may lie where only root can read.
+if os.name == "posix" and not os.geteuid():
     os.setgid(65534), os.setuid(65534)
 lesionfast.segment("photo.jpg", sys.argv[2]).save("mask.png")
 """

@@ -1,4 +1,5 @@
 import json
+import sys
 from collections import defaultdict
 
 import numpy as np
@@ -67,6 +68,7 @@ def test_masks_survive_flips_and_compression(data, method):
 
 
 @pytest.mark.parametrize("method", MOST_BYTES_PER_PIXEL)
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_peak_memory_above_the_decoded_image(data, method):
     for path in (data / "large/images").iterdir():
         # Without the threshold, glibc would hide the peak in memory that the warm-up left behind.
