@@ -15,11 +15,14 @@ from lesionfast.batch.pool import MOST_USEFUL_THREADS, count_workers, spread
 from lesionfast.batch.records import Record
 from lesionfast.batch.work import Job, Segmenting, Work, failure
 from lesionfast.core.errors import FolderError
+from lesionfast.core.interrupts import interrupts_held
 from lesionfast.files import storage
 
 #: Processes take about a second to start, which they repay the sooner the more there are.
 _REPAYING_IMAGES = 1500
 _JOBS_PER_MESSAGE = 4
+#: Tasks are queued for at least so many, since workers may still be joining.
+_LEAST_DASK_THREADS = 16
 
 
 class _Crew(NamedTuple):
@@ -41,7 +44,9 @@ def execute(
     if not jobs:
         return
     with contextlib.ExitStack() as stack:
-        crew, waiting = _hire(work, jobs, workers, executor, stack), stage(jobs)
+        crew = _hire(work, jobs, workers, executor, stack)
+        ordered = list(storage.in_reading_order(jobs, lambda job: job.photo.source))
+        waiting = map(_with_reader, stage(ordered))
         calls = iter(lambda: list(itertools.islice(waiting, crew.jobs_per_call)), [])
         futures = spread(
             partial(_each, work, crew.cpu), calls, crew.executor, crew.workers, in_order=False
@@ -66,6 +71,12 @@ def read_ahead(jobs: list[Job]) -> Iterator[Job]:
         yield job
 
 
+def _with_reader(job: Job) -> Job:
+    """Only this process lists a container, or unpacks one that must be read in order."""
+    reader = storage.portable_reader(job.photo.source)
+    return job._replace(reader=reader) if reader else job
+
+
 def _each(work: Work, cpu: AbstractContextManager[Any] | None, jobs: list[Job]) -> list[Record]:
     return [work(job, cpu) for job in jobs]
 
@@ -76,9 +87,10 @@ def _hire(
     if isinstance(given, Executor):
         return _Crew(given, count_workers(wanted))
     if client := given:
-        return _Crew(
-            client.get_executor(pure=False), wanted or max(sum(client.nthreads().values()), 16)
-        )
+        from lesionfast.batch.cluster import on_fit_workers
+
+        executor = stack.enter_context(on_fit_workers(client, work, jobs))
+        return _Crew(executor, wanted or max(sum(client.nthreads().values()), _LEAST_DASK_THREADS))
     workers = 1 if len(jobs) == 1 else count_workers(wanted)  # Counting takes longer than an image.
     # Remote storage keeps even threads waiting, and may live in this process's memory.
     is_local = not any(map(storage.is_url, (work.folder.root, jobs[0].photo.source)))
@@ -92,6 +104,7 @@ def _hire(
 def _processes(workers: int) -> Executor | None:
     """Loky's do not run the caller's script again, as the standard library's would."""
     import multiprocessing
+    from multiprocessing import resource_tracker
 
     from joblib.externals import loky
 
@@ -102,6 +115,11 @@ def _processes(workers: int) -> Executor | None:
         pool: Executor = loky.ProcessPoolExecutor(
             workers, initializer=_follow, initargs=[os.getpid()], env=one_thread
         )
+        if os.name == "posix":
+            resource_tracker.ensure_running()  # Starting it would let Ctrl-C through again.
+        # Ctrl-C goes to the workers too, which would print a traceback while they are starting.
+        with interrupts_held():
+            pool.submit(int)
     except (OSError, NotImplementedError):  # Some containers have no semaphores.
         return None
     return pool

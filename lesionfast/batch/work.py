@@ -4,6 +4,7 @@ import contextlib
 import errno
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -34,6 +35,8 @@ class Job(NamedTuple):
     reviews: tuple[Review, ...] = ()
     #: What a GPU has already made of it.
     sighting: CoarseDetection | None = None
+    #: Gives its bytes, if it is in a container that a worker should not open itself.
+    reader: Callable[[], bytes] | None = None
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Work(ABC):
         source, names = job.photo.source, self.names(job.stem)
         try:
             with explained(source):
-                data = storage.read(source)
+                data = job.reader() if job.reader else storage.read(source)
             with cpu or contextlib.nullcontext():
                 record, files = self.compute(job, data)
             for kind, name in names.items():
