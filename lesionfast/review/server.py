@@ -2,8 +2,8 @@
 
 import contextlib
 import logging
-import mimetypes
 import math
+import mimetypes
 import secrets
 from collections.abc import Iterator
 from typing import Any
