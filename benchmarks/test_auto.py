@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from lesionfast.core.photo import Photo
-from lesionfast.network.prediction import sigmoid
+from lesionfast.network.confidence import sigmoid
 from lesionfast.network.unet import INPUT_SHAPE, normalise
 from lesionfast.network.weights import load_weights
 from lesionfast.tensors.model import UNet
@@ -15,9 +15,9 @@ from lesionfast.verification.auto import ROUNDING
 
 @pytest.fixture(scope="module")
 def session():
-    example, file = (torch.zeros(1, 3, *INPUT_SHAPE),), io.BytesIO()
+    example, file = (torch.zeros(1, 4, *INPUT_SHAPE),), io.BytesIO()
     torch.onnx.export(
-        UNet(load_weights().arrays).eval(), example, file, input_names=["x"], dynamo=False
+        UNet(arrays=load_weights().arrays).eval(), example, file, input_names=["x"], dynamo=False
     )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -28,6 +28,7 @@ def session():
 @pytest.mark.parametrize("contender", ["lesionfast", "ONNX Runtime"])
 def test_network(race, session, standard, contender):
     inputs = normalise(Photo.from_array(standard).resized(INPUT_SHAPE)[0])[None]
+    inputs = np.pad(inputs, [(0, 0), (0, 1), (0, 0), (0, 0)])
     network = load_weights().network
     if contender == "lesionfast":
         logits = race(network.logits, inputs, rounds=201)

@@ -36,6 +36,7 @@ from .ops.variance import local_variance as local_variance
 from .ops.watershed import watershed as watershed
 from .segmentation import Result as Result
 from .segmentation import segment as segment
+from .segmentation import segment_all as segment_all
 from .tensors.segmentation import TensorResult as TensorResult
 from .tensors.segmentation import segment_tensors as segment_tensors
 from .verification.checks import verify as verify

@@ -20,6 +20,7 @@ class FrameSegmenter:
     """Segments (height, width, channels) frames where they lie, and keeps its buffers.
 
     A fourth channel is taken for padding, as cameras deliver it. Use one segmenter per thread.
+    Each call takes a `point` or a `box`, as `segment` does.
 
     Parameters
     ----------
@@ -35,23 +36,35 @@ class FrameSegmenter:
         self.method, self.order = resolve(method), order
         self._mask: Mask = np.empty((0, 0), bool)
 
-    def __call__(self, frame: ArrayLike) -> Result:
+    def __call__(
+        self, frame: ArrayLike, *, point: ArrayLike | None = None, box: ArrayLike | None = None
+    ) -> Result:
         """All that `segment` gives."""
-        return segment_photo(self._photo(frame), self.method)
+        return segment_photo(self._photo(frame), self.method, self._hints(point, box))
 
-    def contour(self, frame: ArrayLike) -> Points:
+    def contour(
+        self, frame: ArrayLike, *, point: ArrayLike | None = None, box: ArrayLike | None = None
+    ) -> Points:
         """`Result.contour` alone."""
-        return self._outline(frame).contour()
+        return self._outline(frame, self._hints(point, box)).contour()
 
-    def mask(self, frame: ArrayLike) -> Mask:
+    def mask(
+        self, frame: ArrayLike, *, point: ArrayLike | None = None, box: ArrayLike | None = None
+    ) -> Mask:
         """`Result.mask` alone, in an array that the next call overwrites."""
-        outline = self._outline(frame)
+        outline = self._outline(frame, self._hints(point, box))
         if self._mask.shape != outline.shape:
             self._mask = np.empty(outline.shape, bool)
         return outline.to_mask(self._mask)
 
-    def _outline(self, frame: ArrayLike) -> Outline:
-        return self.method.find(self._photo(frame), Hints()).outline
+    def _hints(self, point: ArrayLike | None, box: ArrayLike | None) -> Hints:
+        hints = Hints(point=point, box=box)
+        self.method.check_hints(hints)
+        return hints
+
+    def _outline(self, frame: ArrayLike, hints: Hints) -> Outline:
+        photo = self._photo(frame)
+        return self.method.find(photo, hints.checked(photo.shape)).outline
 
     def _photo(self, frame: ArrayLike) -> Photo:
         if len(shape := np.shape(frame)) not in (2, 3) or shape[2:] > (4,):

@@ -31,6 +31,16 @@ def random_mask(random, shape):
     return random_field(random, shape) < random.uniform(0.2, 0.8)
 
 
+def with_margins(image, widths, colour):
+    """An image or a mask within flat margins at its top, bottom, left and right."""
+    top, bottom, left, right = widths
+    height, width = image.shape[:2]
+    padded = np.empty((top + height + bottom, left + width + right, *image.shape[2:]), image.dtype)
+    padded[:] = colour
+    padded[top : top + height, left : left + width] = image
+    return padded
+
+
 def encoded(image, kind, **options):
     image = image if isinstance(image, Image.Image) else Image.fromarray(image)
     image.save(file := io.BytesIO(), kind, **options)

@@ -5,9 +5,9 @@ from scipy import ndimage
 
 import lesionfast
 from lesionfast import ImageError, ParameterError
-from lesionfast.methods.auto.pieces import merits
+from lesionfast.methods.auto.pieces import choose_piece, merits
 from lesionfast.samples import SAMPLES, draw_lesion
-from tests.helpers import encoded, jaccard, manifest, random_mask, random_shape
+from tests.helpers import encoded, jaccard, manifest, random_mask, random_shape, with_margins
 
 torch = pytest.importorskip("torch")
 pieces = pytest.importorskip("lesionfast.tensors.pieces")
@@ -76,13 +76,40 @@ def test_both_paths_see_several_lesions_at_the_method_s_threshold(device, thresh
     assert on_tensors == on_cpu != at_half
 
 
+def test_both_paths_cut_off_margins(device):
+    portrait = draw_lesion(0, (300, 200)).image
+    small = draw_lesion(1, (200, 300), radius=0.06, centre=(0.3, 0.7)).image
+    images = [
+        with_margins(portrait, (0, 0, 90, 110), 255),
+        with_margins(small, (60, 40, 50, 50), 0),
+        draw_lesion(2, (300, 400)).image,
+    ]
+    assert_like_the_cpu_path(lesionfast.segment_tensors(tensor(np.stack(images), device)), images)
+
+
+@pytest.mark.parametrize("shape", [(300, 400), (400, 300)])
+@pytest.mark.parametrize("kind", ["point", "box"])
+def test_both_paths_take_prompts(device, shape, kind):
+    radii = np.array([0.1, 0.04, 0.1])
+    images = [two_lesions(shape, radius, 0.8) for radius in radii]
+    prompts = np.multiply([(0.5, 0.25), (0.5, 0.75), (0.5, 0.75)], shape)
+    if kind == "box":
+        prompts = np.hstack([prompts - 330 * radii[:, None], prompts + 330 * radii[:, None]])
+    batch = tensor(np.stack(images), device)
+    result = lesionfast.segment_tensors(batch, **{kind: torch.tensor(prompts, device=device)})
+    for image, prompt, mask in zip(images, prompts, result.masks.cpu().numpy(), strict=True):
+        assert jaccard(mask, lesionfast.segment(image, **{kind: prompt}).mask) > 0.9
+    with pytest.raises(ParameterError, match="one for each image"):
+        lesionfast.segment_tensors(batch, **{kind: prompts[:2]})
+
+
 def test_both_paths_choose_the_same_piece_for_a_mark(random):
     mask = random_mask(random, random_shape(random, 90))
     marks = random.random((3, *mask.shape)) < np.array([0, 0.001, 0.1])[:, None, None]
     marks[1] &= ~mask  # It touches no piece, so the nearest is chosen.
     likely = pieces.Pieces(torch.tensor(np.stack([mask] * 3)), diagonals=True)
     chosen = likely.best(merits(likely.runs(), torch.tensor(marks), torch))
-    expected = [lesionfast.Auto().choose_piece(mask.astype(np.float32), each) for each in marks]
+    expected = [choose_piece(mask, each) for each in marks]
     assert np.array_equal(pieces.filled(likely.masks(chosen)), expected)
 
 

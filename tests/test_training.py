@@ -4,7 +4,7 @@ from PIL import Image
 
 import lesionfast
 from lesionfast.core.photo import Photo
-from lesionfast.network.prediction import sigmoid
+from lesionfast.network.confidence import sigmoid
 from lesionfast.network.unet import INPUT_SHAPE, normalise
 from lesionfast.network.weights import load_weights
 from lesionfast.samples import SAMPLES, draw_lesion
@@ -22,8 +22,9 @@ def test_our_probabilities_are_pytorch_s():
         Photo.from_array(draw_lesion(0, (150, 200), **traits).image) for traits in SAMPLES.values()
     )
     inputs = np.stack([normalise(photo.resized(INPUT_SHAPE)[0]) for photo in photos])
+    planes = torch.tensor(np.pad(inputs, [(0, 0), (0, 1), (0, 0), (0, 0)]))
     with torch.no_grad():
-        expected = UNet(weights.arrays).eval()(torch.tensor(inputs)).sigmoid()[:, 0].numpy()
+        expected = UNet(weights.layers, weights.arrays).eval()(planes).lesion.sigmoid().numpy()
     ours = sigmoid(weights.network.logits(inputs))
     assert abs(ours - expected).mean() < ROUNDING / 10
     assert jaccard(ours > 0.5, expected > 0.5) > 0.99

@@ -21,6 +21,7 @@ class Flag(StrEnum):
     TOUCHES_EDGE = "touches_edge"
     LOW_CONTRAST = "low_contrast"
     SEVERAL_LESIONS = "several_lesions"
+    NOT_SKIN = "not_skin"
     EDGE_FALLBACK = "edge_fallback"
     OTSU_FALLBACK = "otsu_fallback"
     START_KEPT = "start_kept"

@@ -44,6 +44,12 @@ class Outline:
         return cls((height, width), runs.encode(np.ascontiguousarray(mask)))
 
     @classmethod
+    def from_box(cls, box: Box, shape: Shape) -> Self:
+        """All pixels of a box that lies within the image."""
+        top, left, bottom, right = box
+        return cls(shape, np.array([(row, left, right) for row in range(top, bottom)], np.int32))
+
+    @classmethod
     def from_field(cls, field: Field, shape: Shape) -> Self:
         """Where a field is positive, once stretched over `shape` by bilinear interpolation."""
         return cls(shape, runs.positive_runs(np.ascontiguousarray(field), *shape))
@@ -139,6 +145,14 @@ class Outline:
     def placed(self, corner: tuple[int, int], shape: Shape) -> Self:
         """This outline within a larger image."""
         return type(self)(shape, self.runs + np.array([corner[0], corner[1], corner[1]], np.int32))
+
+    def clipped(self, box: Box) -> Self:
+        """The part of this outline that lies in a box."""
+        top, left, bottom, right = box
+        cut = self.runs.copy()
+        cut[:, 1:] = cut[:, 1:].clip(left, right)
+        rows, starts, stops = cut.T
+        return type(self)(self.shape, cut[(top <= rows) & (rows < bottom) & (starts < stops)])
 
     def within(self, valid: Mask | None) -> Self:
         """This outline without the invalid pixels."""

@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
 
+from lesionfast.core.errors import ParameterError
 from lesionfast.core.flags import Flag, Quality
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
+from lesionfast.core.types import Planes, Shape
 from lesionfast.methods.parameters import Parameters
+from lesionfast.methods.prompts import checked_boxes, checked_points
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Detection:
     flags: tuple[Flag, ...] = ()
     stages: Callable[[], dict[str, Any]] = dict
     quality: Quality | None = None
+    #: The whole photograph at the network's size, if the method has made that anyway.
+    thumbnail: Planes | None = None
 
 
 @dataclass(frozen=True)
@@ -53,10 +58,23 @@ class Hints:
     features: Any = None
     regions: tuple[ArrayLike, ArrayLike] | None = None
     channel_axis: int | None = -1
+    #: Once `checked`, a pixel's row and column, and a half-open box within the image.
+    point: Any = None
+    box: Any = None
 
     @property
     def given(self) -> list[str]:
-        return [name for name in ("init", "features", "regions") if getattr(self, name) is not None]
+        names = ("init", "features", "regions", "point", "box")
+        return [name for name in names if getattr(self, name) is not None]
+
+    def checked(self, shape: Shape) -> Self:
+        """These hints, with the point and the box as tuples of whole numbers within an image."""
+        hints = self
+        if self.point is not None:
+            hints = replace(hints, point=tuple(checked_points(self.point, shape).tolist()))
+        if self.box is not None:
+            hints = replace(hints, box=tuple(checked_boxes(self.box, shape).tolist()))
+        return hints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +87,12 @@ class Method(Parameters, ABC):
     def identity(self) -> dict[str, Any]:
         """All that decides the masks, as plain values."""
         return {"method": type(self).__name__, **self.settings()}
+
+    def check_hints(self, hints: Hints) -> None:
+        """Raise `ParameterError` if this method cannot use one of the hints."""
+        for name in hints.given:
+            if name not in self.accepts:
+                raise ParameterError(f"{type(self).__name__} cannot use {name}=")
 
     @abstractmethod
     def find(self, photo: Photo, hints: Hints) -> Detection:

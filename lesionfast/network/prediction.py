@@ -1,27 +1,33 @@
-"""The network's probabilities for one photograph, averaged over flips."""
+"""The network's maps for one photograph, averaged over flips."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from lesionfast.core.flags import Quality
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
-from lesionfast.core.types import Field, Mask, Planes
+from lesionfast.core.types import Box, Field, Mask, Planes
 from lesionfast.network import confidence
+from lesionfast.network.confidence import Judgement, sigmoid
 from lesionfast.network.inference import Network
-from lesionfast.network.unet import input_shape, normalise
+from lesionfast.network.unet import (
+    JACCARD_CHANNEL,
+    PIXELS_PER_CELL,
+    SKIN_CHANNEL,
+    input_shape,
+    normalise,
+)
 from lesionfast.ops.gaps import bridge_gaps
+from lesionfast.ops.margins import within_margins
 from lesionfast.ops.morphology import dilate, square
 
 #: Steps along rows and columns: as it is, turned half round, and mirrored either way.
 FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
-
-
-def sigmoid(logits: Field) -> Field:
-    """The logistic function, in a form that cannot overflow."""
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
+#: The logit of a pixel that is ruled out.
+RULED_OUT = -20.0
+#: How many pixels round another lesion are ruled out with it.
+_FRINGE = 3
 
 
 class Thumbnail(NamedTuple):
@@ -34,6 +40,13 @@ class Thumbnail(NamedTuple):
     def of(cls, photo: Photo) -> "Thumbnail":
         return cls(*photo.resized(input_shape(photo.shape)))
 
+    @classmethod
+    def within_margins(cls, photo: Photo) -> "tuple[Thumbnail, Box]":
+        """The thumbnail of what lies within a photograph's flat margins, and the box of that."""
+        whole = cls.of(photo)
+        window = within_margins(photo, whole.planes)
+        return whole if window == (0, 0, *photo.shape) else cls.of(photo.cropped(window)), window
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
@@ -44,45 +57,69 @@ class Prediction:
     #: A map per flip, each flipped back.
     logits: Field
     probability: Field
+    #: The log odds of the Jaccard that the network expects, for a lesion at each pixel.
+    expected: Field
+    #: The log odds that the photograph shows skin.
+    skin: float
 
     @classmethod
-    def from_thumbnail(cls, thumbnail: Thumbnail, network: Network, flips: int) -> Self:
+    def from_thumbnail(
+        cls, thumbnail: Thumbnail, network: Network, flips: int, prompt: Field | None = None
+    ) -> Self:
         planes, valid = bridge_gaps(*thumbnail)
         inputs = normalise(planes, None if valid.all() else valid)
-        return cls.from_inputs(inputs, valid, network, flips)
+        return cls.from_inputs(inputs, valid, network, flips, prompt)
 
     @classmethod
-    def from_inputs(cls, inputs: Field, valid: Mask, network: Network, flips: int) -> Self:
-        """From a normalised (3, height, width) image."""
+    def from_inputs(
+        cls, inputs: Field, valid: Mask, network: Network, flips: int, prompt: Field | None = None
+    ) -> Self:
+        """From a normalised (3, height, width) image, and the plane of a click or a box."""
+        planes = inputs if prompt is None else np.concatenate([inputs, [prompt]], dtype=np.float32)
         is_portrait = valid.shape[0] > valid.shape[1]
-        landscape = inputs.swapaxes(1, 2) if is_portrait else inputs
-        views = np.stack([landscape[:, ::down, ::across] for down, across in FLIPS[:flips]])
-        outputs = zip(network.logits(views), FLIPS[:flips], strict=True)
-        logits = np.stack([output[::down, ::across] for output, (down, across) in outputs])
-        if is_portrait:
-            logits = np.ascontiguousarray(logits.swapaxes(1, 2))
+        landscape = planes.swapaxes(1, 2) if is_portrait else planes
+        per_flip = [
+            _maps(network.head(landscape[:, ::down, ::across]))[:, ::down, ::across]
+            for down, across in FLIPS[:flips]
+        ]
+        maps = np.stack(per_flip, axis=1)
+        logits, expected, skin = np.ascontiguousarray(maps.swapaxes(2, 3) if is_portrait else maps)
         probability = sigmoid(logits).mean(axis=0)
-        probability[~valid] = 0
-        return cls(inputs, valid, logits, probability)
+        probability[~valid | ~inputs.any()] = 0
+        return cls(inputs, valid, logits, probability, expected.mean(axis=0), float(skin.mean()))
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.inputs.any()
+
+    def without(self, pixels: Mask) -> Self:
+        """This prediction with some pixels ruled out."""
+        logits = np.where(pixels, np.float32(RULED_OUT), self.logits)
+        return replace(self, logits=logits, probability=self.probability * ~pixels)
+
+    def without_others(self, region: Mask, threshold: float) -> Self:
+        """This prediction with all lesions but one ruled out."""
+        others = (self.probability > threshold) & ~region
+        return self.without(dilate(others, square(_FRINGE)) & ~region)
 
     def confidence_features(self, mask: Mask) -> Field:
-        ring = dilate(mask, square(confidence.RING_WIDTH)) & ~mask & self.valid
         features = confidence.confidence_features(
-            self.inputs,
-            self.logits,
-            self.probability,
-            mask.astype(np.float32),
-            ring.astype(np.float32),
+            self.inputs, self.logits, self.probability, self.expected, mask.astype(np.float32)
         )
         return np.asarray(features)
 
-    def quality(self, mask: Mask, calibration: Field, threshold: float = 0.5) -> Quality:
-        """A mask's confidence and flags. Pixels above `threshold` may be other lesions."""
-        features = self.confidence_features(mask)
+    def judge(self, mask: Mask, calibration: Field, threshold: float = 0.5) -> Judgement:
+        """What to make of a mask. Pixels above `threshold` may be other lesions."""
         sizes = Outline.from_mask(self.probability > threshold).piece_sizes()
         second_largest, largest = np.sort(np.append(sizes, [0, 0]))[-2:]
-        return confidence.to_quality(
-            float(sigmoid(calibration @ features)),
-            confidence.has_low_contrast(features),
-            confidence.has_several_lesions(largest, second_largest),
-        )
+        features = self.confidence_features(mask)
+        return confidence.judge(features, calibration, self.skin, (largest, second_largest))
+
+
+def _maps(head: Field) -> Field:
+    """The head's lesion logits, expected Jaccard and skin, each at the input's size."""
+    maps = np.empty((3, 2 * head.shape[1], 2 * head.shape[2]), np.float32)
+    for channel in range(PIXELS_PER_CELL):
+        row, column = divmod(channel, 2)
+        maps[:, row::2, column::2] = head[[channel, JACCARD_CHANNEL, SKIN_CHANNEL]]
+    return maps

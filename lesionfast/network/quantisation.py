@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionfast.core.types import Field
-from lesionfast.network.unet import CEILING, NORM_EPSILON, NORM_PARTS, Layer
+from lesionfast.network.unet import NORM_EPSILON, NORM_PARTS, Layer, ceilings
 from lesionfast_kernels.convolution import (
     COARSE_ZERO,
     FINE_STEPS,
@@ -17,10 +17,6 @@ from lesionfast_kernels.convolution import (
 )
 from lesionfast_kernels.tiles import TOP
 
-#: A channel's activations are clipped this many standard deviations above their mean. Fewer cut
-#: off strong responses, and more make the steps coarse.
-SPREADS = 7
-_LEAST_CEILING = 1e-3
 # Bounds on the integers, which keep sums and scaled sums within 32 bits whatever the weights are.
 _MOST_BIAS = 1 << 24
 _MOST_SKIP_FACTOR = 1 << 16
@@ -56,30 +52,10 @@ def fold(layer: Layer, arrays: Mapping[str, Field]) -> tuple[Doubles, Doubles]:
     return weights * gain[:, None, None, None], bias - gain * mean
 
 
-def ceilings(layers: Sequence[Layer], arrays: Mapping[str, Field]) -> dict[str, Doubles]:
-    """The greatest activation of each channel, for every layer but the head.
-
-    Batch normalisation gives a channel its mean and its standard deviation, so these are known.
-    """
-    means: dict[str, Doubles] = {}
-    spreads: dict[str, Doubles] = {}
-    for layer in layers[:-1]:
-        mean = arrays[f"{layer.name}.norm.bias"].astype(np.float64)
-        spread = np.abs(arrays[f"{layer.name}.norm.weight"].astype(np.float64))
-        if layer.skip:
-            mean = mean + np.maximum(means[layer.skip], 0)
-            spread = np.hypot(spread, spreads[layer.skip])
-        means[layer.name] = mean
-        spreads[layer.name] = spread
-    return {
-        name: np.clip(means[name] + SPREADS * spreads[name], _LEAST_CEILING, CEILING)
-        for name in means
-    }
-
-
 def quantise(layers: Sequence[Layer], arrays: Mapping[str, Field]) -> list[IntegerLayer]:
     """Round every layer. Each channel has a unit of its own, and so has each filter."""
-    units = {name: ceiling / TOP for name, ceiling in ceilings(layers, arrays).items()}
+    doubles = {name: array.astype(np.float64) for name, array in arrays.items()}
+    units = {name: ceiling / TOP for name, ceiling in ceilings(layers, doubles).items()}
     rounded: list[IntegerLayer] = []
     for layer in layers:
         weights, biases = fold(layer, arrays)

@@ -1,5 +1,6 @@
 """The network, described once for training and inference alike."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,26 @@ from lesionfast.core.types import Field, Mask, Planes, Shape
 
 #: The input's height and width. A portrait image is transposed to fit.
 INPUT_SHAPE = (96, 128)
-#: Activations are clipped to [0, CEILING], which is what lets inference run on 16-bit integers.
+#: Activations are clipped to [0, CEILING] or less, which is what lets inference run on integers.
 CEILING = 6.0
+_LEAST_CEILING = 1e-3
+#: A channel is clipped this many standard deviations above its mean. Fewer cut off strong
+#: responses, and more make the integers' steps coarse.
+_DEVIATIONS = 7
 #: Any input whose sides are multiples of this will do.
 SIDE_UNIT = 32
 NORM_EPSILON = 1e-5
+_MOST_LAYERS = 64
+_MOST_CHANNELS = 256
+#: Red, green and blue, and a plane for a click or a box.
+INPUT_PLANES = 4
+#: The head has a cell for every 2x2 input pixels. Its first four channels are their lesion logits.
+PIXELS_PER_CELL = 4
+#: Its mean is the log odds that the photograph shows skin.
+SKIN_CHANNEL = 4
+#: Its mean over a lesion is the log odds of the Jaccard that the network expects of itself.
+JACCARD_CHANNEL = 5
+HEAD_CHANNELS = 6
 
 #: Skin is this quantile of each channel, above both a dark frame and a large lesion.
 _SKIN_QUANTILE = 0.7
@@ -55,23 +71,68 @@ LAYERS = (
     Layer("decode2", 32),
     Layer("up1", 16, size=1, skip="down1"),
     Layer("decode1", 16),
-    # The logits of the 2x2 input pixels under each cell. It has a bias, and no activation.
-    Layer("head", 4, size=1),
+    # The last layer has a bias, and neither normalisation nor activation.
+    Layer("head", HEAD_CHANNELS, size=1),
 )
 HEAD = LAYERS[-1]
 NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 
 
-def parameter_shapes() -> dict[str, tuple[int, ...]]:
+def parameter_shapes(
+    layers: Sequence[Layer] = LAYERS, planes: int = INPUT_PLANES
+) -> dict[str, tuple[int, ...]]:
     """Every array of a set of weights, under PyTorch's names."""
-    shapes: dict[str, tuple[int, ...]] = {f"{HEAD.name}.conv.bias": (HEAD.channels,)}
-    inputs = 3
-    for layer in LAYERS:
+    head = layers[-1]
+    shapes: dict[str, tuple[int, ...]] = {f"{head.name}.conv.bias": (head.channels,)}
+    inputs = planes
+    for layer in layers:
         shapes[f"{layer.name}.conv.weight"] = layer.channels, inputs, layer.size, layer.size
-        if layer is not HEAD:
+        if layer is not head:
             shapes |= {f"{layer.name}.norm.{part}": (layer.channels,) for part in NORM_PARTS}
         inputs = layer.channels
     return shapes
+
+
+def is_runnable(layers: Sequence[Layer]) -> bool:
+    """Whether these layers make a network of bounded size, with a head at half the input's size."""
+    if not 2 <= len(layers) <= _MOST_LAYERS:
+        return False
+    #: Each layer's channels, and how many input pixels one of its cells is wide.
+    outputs: dict[str, tuple[int, float]] = {}
+    cell = 1.0
+    for layer in layers:
+        name, channels, size, stride, skip = layer
+        if not (str(name).isidentifier() and all(type(number) is int for number in layer[1:4])):
+            return False
+        if size not in (1, 3) or stride not in (1, 2) or not 1 <= channels <= _MOST_CHANNELS:
+            return False
+        cell *= 0.5 if skip else stride
+        if skip and (size, stride, outputs.get(skip)) != (1, 1, (channels, cell)):
+            return False
+        if name in outputs or not 2 <= cell <= SIDE_UNIT:
+            return False
+        outputs[name] = channels, cell
+    return outputs[layers[-1].name] == (HEAD_CHANNELS, 2) and not layers[-1].skip
+
+
+def ceilings(layers: Sequence[Layer], arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """Where each channel's activations are clipped, for every layer but the head.
+
+    Batch normalisation gives a channel its mean and standard deviation, so its range is known
+    without any data, and a few bits cover it. The arrays are NumPy's or PyTorch's.
+    """
+    means: dict[str, Any] = {}
+    variances: dict[str, Any] = {}
+    for layer in layers[:-1]:
+        mean = arrays[f"{layer.name}.norm.bias"]
+        variance = arrays[f"{layer.name}.norm.weight"] ** 2
+        if layer.skip:
+            mean = mean + means[layer.skip].clip(0)
+            variance = variance + variances[layer.skip]
+        means[layer.name] = mean
+        variances[layer.name] = variance
+    highest = {name: means[name] + _DEVIATIONS * variances[name] ** 0.5 for name in means}
+    return {name: values.clip(_LEAST_CEILING, CEILING) for name, values in highest.items()}
 
 
 def input_shape(shape: Shape) -> Shape:

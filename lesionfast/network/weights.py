@@ -13,14 +13,17 @@ from lesionfast.core.atomic import open_atomic
 from lesionfast.core.errors import WeightsError
 from lesionfast.core.formats import check_format
 from lesionfast.core.types import Field
+from lesionfast.network import migration
+from lesionfast.network.confidence import FEATURES
 from lesionfast.network.inference import Network
-from lesionfast.network.unet import LAYERS, parameter_shapes
+from lesionfast.network.unet import LAYERS, Layer, is_runnable, parameter_shapes
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "weights.npz"
 SHIPPED = Path(__file__).parents[1] / FILE_NAME
 #: A row for the network's own masks and one for other methods': a bias, then a weight a feature.
-CALIBRATION_SHAPE = (2, 6)
+CALIBRATION_SHAPE = (2, FEATURES)
+MOST_FLIPS = 4
 # Far above any real weights: a file beyond these is damaged.
 _MOST_BYTES = 16 << 20
 _LARGEST_VALUE = 1e6
@@ -34,6 +37,9 @@ class Weights:
     calibration: Field
     #: How they were made.
     recipe: dict[str, Any]
+    layers: tuple[Layer, ...] = LAYERS
+    #: How many flipped views are averaged, unless the caller chooses.
+    flips: int = 1
 
     @property
     def own_calibration(self) -> Field:
@@ -47,19 +53,28 @@ class Weights:
 
     @functools.cached_property
     def network(self) -> Network:
-        return Network(LAYERS, self.arrays)
+        return Network(self.layers, self.arrays)
 
     @functools.cached_property
     def digest(self) -> str:
         """Weights are the same by their content, wherever they lie."""
         import hashlib
 
-        arrays = (*self.arrays.values(), self.calibration)
-        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
+        arrays = [*self.arrays.values(), self.calibration]
+        content = b"".join(array.tobytes() for array in arrays)
+        return hashlib.sha256(content + repr((self.layers, self.flips)).encode()).hexdigest()[:16]
 
     def save(self, path: Path) -> None:
-        shapes = parameter_shapes()
-        description = json.dumps({"format": FORMAT, "recipe": self.recipe, "shapes": shapes})
+        shapes = parameter_shapes(self.layers)
+        description = json.dumps(
+            {
+                "format": FORMAT,
+                "recipe": self.recipe,
+                "layers": [layer._asdict() for layer in self.layers],
+                "flips": self.flips,
+                "shapes": shapes,
+            }
+        )
         # One entry loads several times faster than a hundred, which a short process feels.
         values = np.concatenate([self.arrays[name].ravel() for name in shapes])
         with open_atomic(path) as file:
@@ -89,31 +104,63 @@ def _load(path: Path, *_version: int) -> Weights:
             if sum(entry.file_size for entry in archive.zip.infolist()) > _MOST_BYTES:
                 raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 20} MB")
             description = json.loads(str(archive["description"]))
-            check_format(description, FORMAT, str(path), WeightsError)
-            stored_shapes = [(name, tuple(shape)) for name, shape in description["shapes"].items()]
-            recipe = dict(description["recipe"])
+            version = check_format(description, FORMAT, str(path), WeightsError)
             values = np.asarray(archive["values"])
             calibration = np.asarray(archive["calibration"])
+        if not (_is_sound(values) and _is_sound(calibration)):
+            raise WeightsError(f"{path} is damaged: it must hold float32, in range and without NaN")
+        read = _from_format_1 if version == 1 else _from_format_2
+        weights = read(description, values, calibration)
     except WeightsError:
         raise
+    except _MisfitError as error:
+        raise WeightsError(f"{path} does not fit the network: {error}") from error
     except Exception as error:  # Damaged archives raise many kinds.
         raise WeightsError(f"{path} is damaged, or holds no lesionfast weights: {error}") from error
+    if any(name.endswith("_var") and array.min() < 0 for name, array in weights.arrays.items()):
+        raise WeightsError(f"{path} is damaged: it holds a negative variance")
+    return weights
 
-    shapes = parameter_shapes()
+
+class _MisfitError(Exception):
+    """A file that can be read, but whose parts do not make a network."""
+
+
+def _from_format_2(description: dict[str, Any], values: Field, calibration: Field) -> Weights:
+    layers = tuple(Layer(**fields) for fields in description["layers"])
+    flips = description["flips"]
+    if not is_runnable(layers) or type(flips) is not int or not 1 <= flips <= MOST_FLIPS:
+        raise _MisfitError("its layers or its flips are not of a kind that can be run")
+    if calibration.shape != CALIBRATION_SHAPE:
+        raise _MisfitError("its calibration has another shape")
+    arrays = _split(values, description["shapes"], parameter_shapes(layers))
+    return Weights(arrays, calibration, dict(description["recipe"]), layers, flips)
+
+
+def _from_format_1(description: dict[str, Any], values: Field, calibration: Field) -> Weights:
+    if calibration.shape != (2, migration.FORMAT_1_FEATURES):
+        raise _MisfitError("its calibration has another shape")
+    shapes = parameter_shapes(migration.FORMAT_1_LAYERS, migration.FORMAT_1_PLANES)
+    arrays = _split(values, description["shapes"], shapes)
+    return Weights(
+        {name: migration.widened(name, array) for name, array in arrays.items()},
+        np.pad(calibration, ((0, 0), (0, FEATURES - migration.FORMAT_1_FEATURES))),
+        dict(description["recipe"]),
+        migration.WIDENED_LAYERS,
+        migration.FORMAT_1_FLIPS,
+    )
+
+
+def _split(
+    values: Field, stored: dict[str, list[int]], shapes: dict[str, tuple[int, ...]]
+) -> dict[str, Field]:
+    """The arrays that lie one after another in `values`, if their `stored` shapes are right."""
     ends = np.cumsum([math.prod(shape) for shape in shapes.values()])
-    if (
-        stored_shapes != list(shapes.items())
-        or values.shape != (ends[-1],)
-        or calibration.shape != CALIBRATION_SHAPE
-    ):
-        raise WeightsError(f"{path} does not fit the network: its arrays have other shapes")
+    stored_shapes = [(name, tuple(shape)) for name, shape in stored.items()]
+    if stored_shapes != list(shapes.items()) or values.shape != (ends[-1],):
+        raise _MisfitError("its arrays have other shapes")
     parts = zip(shapes, np.split(values, ends[:-1]), strict=True)
-    arrays = {name: part.reshape(shapes[name]) for name, part in parts}
-
-    variances = np.concatenate([arrays[name] for name in arrays if name.endswith("running_var")])
-    if not (_is_sound(values) and _is_sound(calibration) and variances.min() >= 0):
-        raise WeightsError(f"{path} is damaged: it must hold float32, in range and without NaN")
-    return Weights(arrays, calibration, recipe)
+    return {name: part.reshape(shapes[name]) for name, part in parts}
 
 
 def _is_sound(numbers: Field) -> bool:

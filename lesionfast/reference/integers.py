@@ -4,14 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lesionfast.reference.network import CEILING, NORM_EPSILON, Network, convolve, doubled
+from lesionfast.reference.network import (
+    CEILING,
+    INPUT_PLANES,
+    NORM_EPSILON,
+    Network,
+    ceilings,
+    convolve,
+    doubled,
+)
 from lesionfast.reference.stages import Array
 
 _TOP = 127  # The greatest weight and activation.
-_SPREADS = 7  # Activations are clipped this many standard deviations above their mean.
 
 # An input is a number of 1/160ths, plus an offset, written as a coarse and a fine digit.
-_INPUT_PLANES = 4
 _INPUT_UNIT = 160
 _INPUT_OFFSET = 1032
 _BASE = 16
@@ -30,7 +36,7 @@ class RoundedLayer(NamedTuple):
 def forward(network: Network, image: Array) -> dict[str, Array]:
     """Every layer's output. Those between layers are whole multiples of their channel's unit."""
     margin = network.layers[0].size // 2
-    planes = np.pad(image, [(0, _INPUT_PLANES - len(image)), (margin, margin), (margin, margin)])
+    planes = np.pad(image, [(0, INPUT_PLANES - len(image)), (margin, margin), (margin, margin)])
     numbers = np.rint(planes.astype(np.float32).clip(-CEILING, CEILING) * np.float32(_INPUT_UNIT))
     maps = np.concatenate(np.divmod(numbers.astype(float) + _INPUT_OFFSET, _BASE))
 
@@ -51,14 +57,14 @@ def forward(network: Network, image: Array) -> dict[str, Array]:
 
 def round_layers(network: Network) -> list[RoundedLayer]:
     """Each layer with its normalisation folded in, and its numbers rounded filter by filter."""
-    units = _units(network)
+    units = {name: ceiling / _TOP for name, ceiling in ceilings(network).items()}
     rounded: list[RoundedLayer] = []
     for layer in network.layers:
         weights, biases = _folded(network, layer.name)
         if rounded:
             weights = weights * rounded[-1].units
         else:
-            missing = _INPUT_PLANES - weights.shape[-1]
+            missing = INPUT_PLANES - weights.shape[-1]
             fine = np.pad(weights / _INPUT_UNIT, [(0, 0), (0, 0), (0, 0), (0, missing)])
             weights = np.concatenate([fine * _BASE, fine], axis=-1)
         own_units = units.get(layer.name, np.ones_like(biases))
@@ -73,7 +79,7 @@ def round_layers(network: Network) -> list[RoundedLayer]:
         weights = np.rint(weights / unit[:, None, None, None])
         biases = np.rint(biases / unit)
         if not rounded:
-            offset_digits = np.repeat(divmod(_INPUT_OFFSET, _BASE), _INPUT_PLANES)
+            offset_digits = np.repeat(divmod(_INPUT_OFFSET, _BASE), INPUT_PLANES)
             biases -= (weights * offset_digits).sum(axis=(1, 2, 3))
         scales = np.minimum(unit / own_units, 16).astype(np.float32)
         rounded.append(RoundedLayer(weights, biases, np.rint(skip_units / unit), scales, own_units))
@@ -87,17 +93,3 @@ def _folded(network: Network, name: str) -> tuple[Array, Array]:
     gain, bias, mean, variance = network.normalisation(name)
     gain = gain / np.sqrt(variance + NORM_EPSILON)
     return weights * gain[:, None, None, None], bias - gain * mean
-
-
-def _units(network: Network) -> dict[str, Array]:
-    """From the mean and the standard deviation that normalisation gives each channel."""
-    means: dict[str, Array] = {}
-    spreads: dict[str, Array] = {}
-    for layer in network.layers[:-1]:
-        gain, mean, _, _ = network.normalisation(layer.name)
-        means[layer.name] = mean + np.maximum(means.get(layer.skip, 0), 0)
-        spreads[layer.name] = np.hypot(gain, spreads.get(layer.skip, 0))
-    return {
-        name: np.clip(means[name] + _SPREADS * spreads[name], 1e-3, CEILING) / _TOP
-        for name in means
-    }

@@ -11,6 +11,8 @@ from lesionfast.reference.stages import Array, stage
 
 CEILING = 6  # Of inputs and activations.
 NORM_EPSILON = 1e-5
+INPUT_PLANES = 4  # Red, green, blue, and a prompt that is zero here.
+_SPREADS = 7  # Activations are clipped this many standard deviations above their mean.
 _NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 _FLIPS = [(), (-2, -1), (-1,), (-2,)]
 
@@ -20,6 +22,8 @@ class Network(NamedTuple):
     layers: Sequence[Any]
     #: The weights, under PyTorch's names.
     arrays: Mapping[str, Array]
+    #: How many views are averaged, unless the method says.
+    flips: int = 1
 
     def parameter(self, layer: str, name: str) -> Array:
         return self.arrays[f"{layer}.{name}"].astype(float)
@@ -44,7 +48,8 @@ def normalise(planes: Array, valid: Array) -> Array:
 
 def forward(network: Network, image: Array) -> dict[str, Array]:
     """Every layer's output."""
-    maps = image.astype(float)
+    maps = np.pad(image.astype(float), [(0, INPUT_PLANES - len(image)), (0, 0), (0, 0)])
+    highest = ceilings(network)
     outputs: dict[str, Array] = {}
     for name, _, size, stride, skip in network.layers:
         padded = np.pad(maps, [(0,), (size // 2,), (size // 2,)])
@@ -55,9 +60,20 @@ def forward(network: Network, image: Array) -> dict[str, Array]:
         maps = gain * (maps - mean) / np.sqrt(variance + NORM_EPSILON) + bias
         if skip:
             maps = doubled(maps) + outputs[skip]
-        outputs[name] = maps = maps.clip(0, CEILING)
+        outputs[name] = maps = maps.clip(0, highest[name][:, None, None])
     outputs["head"] = maps + network.parameter("head", "conv.bias")[:, None, None]
     return outputs
+
+
+def ceilings(network: Network) -> dict[str, Array]:
+    """From the mean and the standard deviation that normalisation gives each channel."""
+    means: dict[str, Array] = {}
+    spreads: dict[str, Array] = {}
+    for layer in network.layers[:-1]:
+        gain, mean, _, _ = network.normalisation(layer.name)
+        means[layer.name] = mean + np.maximum(means.get(layer.skip, 0), 0)
+        spreads[layer.name] = np.hypot(gain, spreads.get(layer.skip, 0))
+    return {name: np.clip(means[name] + _SPREADS * spreads[name], 1e-3, CEILING) for name in means}
 
 
 def convolve(padded: Array, weights: Array, stride: int) -> Array:
@@ -70,9 +86,9 @@ def doubled(maps: Array) -> Array:
 
 
 def logits(network: Network, image: Array, run: Forward = forward) -> Array:
-    """The head's four channels are the logits of the 2x2 pixels under each of its cells."""
+    """The head's first four channels are the logits of the 2x2 pixels under each of its cells."""
     head = run(network, image)["head"]
-    cells = head.reshape(2, 2, *head.shape[1:])
+    cells = head[:4].reshape(2, 2, *head.shape[1:])
     return cells.transpose(2, 0, 3, 1).reshape(image.shape[1:])
 
 

@@ -64,8 +64,3 @@ def shapes_of(images: Images) -> Tensor:
     distinct = images[:1] if isinstance(images, Tensor) else images
     shapes = torch.tensor([image.shape[1:] for image in distinct], device=images[0].device)
     return shapes.expand(len(images), 2)
-
-
-def transposed_if_portrait(maps: Tensor, images: Tensor) -> Tensor:
-    """From the images' orientation to the network's, which is landscape, or back."""
-    return maps.mT if images.shape[-2] > images.shape[-1] else maps

@@ -1,58 +1,86 @@
 """The network of `network.unet` as a PyTorch module."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fusion
 
-from lesionfast.network.unet import CEILING, HEAD, LAYERS, NORM_EPSILON, parameter_shapes
+from lesionfast.network import unet
+from lesionfast.network.unet import Layer
+
+
+class Outputs(NamedTuple):
+    """The head's log odds, as floats."""
+
+    #: (n, height, width), that a pixel is of a lesion.
+    lesion: Tensor
+    #: (n,), that the photograph shows skin.
+    skin: Tensor
+    #: (n, height / 2, width / 2), of the Jaccard that the network expects.
+    jaccard: Tensor
 
 
 class UNet(nn.Module):
-    """(n, 3, height, width) normalised images to (n, 1, height, width) logits."""
+    """(n, 4, height, width) normalised images and prompts, to `Outputs`."""
 
-    def __init__(self, arrays: Mapping[str, NDArray[np.float32]] | None = None) -> None:
+    def __init__(
+        self,
+        layers: Sequence[Layer] = unet.LAYERS,
+        arrays: Mapping[str, NDArray[np.float32]] | None = None,
+    ) -> None:
         super().__init__()
-        inputs = 3
-        for layer in LAYERS:
+        self.layers = tuple(layers)
+        self._fixed_ceilings: dict[str, Tensor] = {}
+        inputs = unet.INPUT_PLANES
+        for layer in layers:
+            is_head = layer is layers[-1]
+            geometry = layer.size, layer.stride, layer.size // 2
             block = nn.Sequential()
-            padding = layer.size // 2
-            convolution = nn.Conv2d(
-                inputs, layer.channels, layer.size, layer.stride, padding, bias=layer is HEAD
-            )
-            block.add_module("conv", convolution)
-            if layer is not HEAD:
-                block.add_module("norm", nn.BatchNorm2d(layer.channels, NORM_EPSILON))
+            block.add_module("conv", nn.Conv2d(inputs, layer.channels, *geometry, bias=is_head))
+            if not is_head:
+                block.add_module("norm", nn.BatchNorm2d(layer.channels, unet.NORM_EPSILON))
             self.add_module(layer.name, block)
             inputs = layer.channels
         if arrays:
             tensors = {name: torch.tensor(array) for name, array in arrays.items()}
             self.load_state_dict(self.state_dict() | tensors)
 
-    def forward(self, maps: torch.Tensor) -> torch.Tensor:
-        outputs: dict[str, torch.Tensor] = {}
-        for layer in LAYERS[:-1]:
+    def forward(self, maps: Tensor) -> Outputs:
+        outputs: dict[str, Tensor] = {}
+        ceilings = self._fixed_ceilings or unet.ceilings(self.layers, self.state_dict())
+        for layer in self.layers[:-1]:
             maps = self.get_submodule(layer.name)(maps)
             if layer.skip:
                 maps = functional.interpolate(maps, scale_factor=2) + outputs[layer.skip]
-            maps = functional.hardtanh(maps, 0, CEILING, inplace=True)
+            with torch.no_grad():  # Outliers are rare, and keeping their gradient is quicker.
+                maps.clamp_(max=ceilings[layer.name].to(maps)[:, None, None])
+            maps = maps.relu_()
             outputs[layer.name] = maps
-        return functional.pixel_shuffle(self.get_submodule(HEAD.name)(maps), 2)
+        head = self.get_submodule(self.layers[-1].name)(maps).float()
+        return Outputs(
+            functional.pixel_shuffle(head[:, : unet.PIXELS_PER_CELL], 2)[:, 0],
+            head[:, unet.SKIN_CHANNEL].mean((1, 2)),
+            head[:, unet.JACCARD_CHANNEL],
+        )
 
     def folded(self) -> Self:
-        """Ready for inference alone, with each normalisation folded into its convolution."""
+        """Ready for inference alone, with each normalisation folded into its convolution.
+
+        Move the network to its device first.
+        """
         self.eval().requires_grad_(False)
-        for layer in LAYERS[:-1]:
+        self._fixed_ceilings = unet.ceilings(self.layers, self.state_dict())
+        for layer in self.layers[:-1]:
             block: Any = self.get_submodule(layer.name)
             self.add_module(layer.name, fusion.fuse_conv_bn_eval(block.conv, block.norm))
         return self
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
-        """The weights, as a file of them holds them."""
         state = self.state_dict()
-        return {name: state[name].cpu().contiguous().numpy() for name in parameter_shapes()}
+        names = unet.parameter_shapes(self.layers)
+        return {name: state[name].cpu().contiguous().numpy().copy() for name in names}

@@ -1,4 +1,4 @@
-"""One pass of the network over a batch of thumbnails: `Auto.find_in_window` on tensors."""
+"""One pass of the network over a batch of thumbnails, and the choice of a piece in each."""
 
 import functools
 from typing import NamedTuple
@@ -7,14 +7,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lesionfast.methods.auto.detection import signed_log_odds
 from lesionfast.methods.auto.method import Auto
 from lesionfast.methods.auto.pieces import merits
+from lesionfast.methods.auto.zoom import candidate_threshold
 from lesionfast.network import confidence
-from lesionfast.network.prediction import FLIPS
+from lesionfast.network.prediction import FLIPS, RULED_OUT
 from lesionfast.network.unet import density, skin_rank
-from lesionfast.network.weights import Weights
+from lesionfast.network.weights import Weights, load_weights
 from lesionfast.tensors import pieces
-from lesionfast.tensors.model import UNet
+from lesionfast.tensors.model import Outputs, UNet
 from lesionfast.tensors.windows import working_type
 
 #: For each of the flips, the axes that it reverses.
@@ -29,39 +31,57 @@ class Predictions(NamedTuple):
     regions: Tensor
     #: Above zero on the lesion.
     fields: Tensor
-    #: Zero where nothing was found.
-    confidences: Tensor
-    low_contrast: Tensor
-    several_lesions: Tensor
+    #: The box of the region or, if that is empty, of a faint spot that may earn a close-up.
+    candidates: Tensor
     is_blank: Tensor
+    #: Its Jaccard is zero where nothing was found.
+    judgement: confidence.Judgement
+
+    def tensors(self) -> list[Tensor]:
+        return [*self[:-1], *self.judgement]
 
 
 def predict(
-    levels: Tensor, method: Auto, weights: Weights, marks: Tensor | None = None
+    levels: Tensor,
+    method: Auto,
+    marks: Tensor | None = None,
+    prompts: Tensor | None = None,
+    allowed: Tensor | None = None,
 ) -> Predictions:
-    """`levels` is (n, 3, height, width) whole numbers. The `marks` say which pieces are meant."""
+    """`levels` is (n, 3, height, width) whole numbers, and the others are (n, height, width).
+
+    The `marks` say which pieces are meant, and only `allowed` pixels may be of a lesion.
+    """
+    weights = load_weights(method.weights)
     network, calibration = _on_device(weights, levels.device)
     inputs = _normalise(levels)
     is_blank = ~inputs.flatten(1).any(1)
-    logits = _logits_per_flip(network, inputs, method.flips)
+    prompts = torch.zeros_like(inputs[:, 0]) if prompts is None else prompts
+    planes = torch.cat([inputs, prompts[:, None]], 1)
+    logits, skin, expected = _over_flips(network, planes, method.flips or weights.flips)
+    if allowed is not None:
+        logits = logits.where(allowed, RULED_OUT)
     probability = logits.sigmoid().mean(0).masked_fill_(is_blank[:, None, None], 0)
 
-    likely = pieces.Pieces(probability > method.threshold, diagonals=True)
-    is_chosen = likely.best(merits(likely.runs(), marks, torch))
-    regions = pieces.filled(likely.masks(is_chosen))
-    largest, second_largest = likely.two_largest_sizes()
+    peaks = probability.amax((1, 2), keepdim=True)
+    is_found = peaks > method.threshold
+    # Wherever something is found, this threshold is the method's.
+    thresholds = candidate_threshold(peaks, method.threshold, torch)
+    likely = pieces.Pieces(probability > thresholds, diagonals=True)
+    candidates = pieces.filled(likely.masks(likely.best(merits(likely.runs(), marks, torch))))
+    regions = candidates & is_found
+    largest, second_largest = (sizes * is_found.flatten() for sizes in likely.two_largest_sizes())
 
     features = confidence.confidence_features(
-        inputs, logits, probability, regions.float(), _rings(regions), torch
+        inputs, logits, probability, expected, regions.float(), torch
     )
-    confidences = (features * calibration).sum(1).sigmoid()
+    judgement = confidence.judge(features, calibration, skin, (largest, second_largest), torch)
     return Predictions(
         regions,
-        method.signed_log_odds(probability, regions, torch),
-        confidences.where(largest > 0, 0),
-        confidence.has_low_contrast(features),
-        confidence.has_several_lesions(largest, second_largest),
+        signed_log_odds(probability, regions, method.threshold, torch),
+        pieces.boxes(candidates),
         is_blank,
+        judgement._replace(jaccard=judgement.jaccard * is_found.flatten()),
     )
 
 
@@ -72,29 +92,26 @@ def _normalise(levels: Tensor) -> Tensor:
     return inputs
 
 
-def _logits_per_flip(network: UNet, inputs: Tensor, flips: int) -> Tensor:
-    """(flips, n, height, width), each flipped back."""
+def _over_flips(network: UNet, planes: Tensor, flips: int) -> Outputs:
+    """The (flips, n, height, width) lesion logits, and the others' means, all flipped back."""
     flipped_axes = _FLIPPED_AXES[:flips]
-    inputs = inputs.to(working_type(inputs.device))
-    views = torch.cat([inputs.flip(axes) for axes in flipped_axes])
+    planes = planes.to(working_type(planes.device))
+    views = torch.cat([planes.flip(axes) for axes in flipped_axes])
     outputs = network(views.contiguous(memory_format=torch.channels_last))
-    per_flip = zip(outputs[:, 0].float().chunk(flips), flipped_axes, strict=True)
-    return torch.stack([output.flip(axes) for output, axes in per_flip])
 
+    def flipped_back(maps: Tensor) -> Tensor:
+        per_flip = zip(maps.chunk(flips), flipped_axes, strict=True)
+        return torch.stack([each.flip(axes) for each, axes in per_flip])
 
-def _rings(regions: Tensor) -> Tensor:
-    """1 on the skin that each region is compared with, and 0 elsewhere."""
-    width = confidence.RING_WIDTH
-    grown = regions.to(working_type(regions.device))
-    grown = functional.max_pool2d(grown, (2 * width + 1, 1), stride=1, padding=(width, 0))
-    grown = functional.max_pool2d(grown, (1, 2 * width + 1), stride=1, padding=(0, width))
-    return grown.float() - regions.float()
+    expected = functional.interpolate(flipped_back(outputs.jaccard).mean(0)[None], scale_factor=2)
+    return Outputs(flipped_back(outputs.lesion), outputs.skin.view(flips, -1).mean(0), expected[0])
 
 
 @functools.lru_cache(maxsize=8)
 def _on_device(weights: Weights, device: torch.device) -> tuple[UNet, Tensor]:
     # Building the network must not move the caller's random numbers.
     with torch.random.fork_rng(devices=[]):
-        network = UNet(weights.arrays).folded()
-    network.to(device, working_type(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = UNet(weights.layers, weights.arrays)
+    network.to(device).folded()
+    network.to(working_type(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network, torch.tensor(weights.own_calibration, device=device)

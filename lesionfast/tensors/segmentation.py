@@ -1,5 +1,6 @@
 """Tensors in, tensors out. Only a few numbers about a batch are ever copied to the host."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +10,11 @@ from torch import Tensor
 from lesionfast.core.boxes import CROP_MARGIN, crop_shape, fitted_boxes
 from lesionfast.core.checks import check_range
 from lesionfast.core.types import Shape
+from lesionfast.methods.auto.zoom import cells_under
 from lesionfast.methods.base import Method
+from lesionfast.methods.prompts import checked_boxes, checked_points
 from lesionfast.tensors import pieces, windows
-from lesionfast.tensors.batches import (
-    Images,
-    check_images,
-    groups,
-    shapes_of,
-    transposed_if_portrait,
-)
+from lesionfast.tensors.batches import Images, check_images, groups, shapes_of
 from lesionfast.tensors.detection import as_auto, detect
 
 #: How many are worked on at once, which bounds the memory beside the images and their masks.
@@ -87,7 +84,9 @@ class TensorResult:
         return crops.round_().clamp_(0, 255).to(dtype)
 
 
-def segment_tensors(images: Images, method: str | Method | None = None) -> TensorResult:
+def segment_tensors(
+    images: Images, method: str | Method | None = None, *, point: Any = None, box: Any = None
+) -> TensorResult:
     """Outline a batch of images with `auto`, on whichever device they lie.
 
     Parameters
@@ -96,7 +95,9 @@ def segment_tensors(images: Images, method: str | Method | None = None) -> Tenso
         (n, channels, height, width), or a list of (channels, height, width) of any sizes. They are
         RGB or grey, as uint8 or floats in [0, 1], and are never changed.
     method
-        `auto`, or its parameters such as ``Auto(flips=1)``.
+        `auto`, or its parameters such as ``Auto(flips=4)``.
+    point, box
+        As for `segment`: (n, 2) clicks or (n, 4) boxes, or one for all images.
 
     Returns
     -------
@@ -108,7 +109,7 @@ def segment_tensors(images: Images, method: str | Method | None = None) -> Tenso
     ImageError
         If the images have another layout or type, or hold values out of range.
     ParameterError
-        If the method is not `auto`.
+        If the method is not `auto`, or a point or a box lies outside its image.
 
     Examples
     --------
@@ -121,24 +122,39 @@ def segment_tensors(images: Images, method: str | Method | None = None) -> Tenso
     """
     auto = as_auto(method)
     check_images(images)
+    points = _checked(point, checked_points, images)
+    bounds = _checked(box, checked_boxes, images)
     masks: Any = _new_masks(images) if isinstance(images, Tensor) else []
     boxes = []
     confidences = []
     with torch.no_grad(), torch.autocast(images[0].device.type, enabled=False):
         for first in range(0, len(images), _MOST_IMAGES):
-            part = images[first : first + _MOST_IMAGES]
-            predictions, covered = detect(part, auto)
-            confidences.append(predictions.confidences)
+            taken = slice(first, first + _MOST_IMAGES)
+            part = images[taken]
+            prompts = [None if each is None else each[taken] for each in (points, bounds)]
+            predictions, covered, _ = detect(part, auto, *prompts)
+            confidences.append(predictions.judgement.confidence)
             for group, place in groups(part):
                 if isinstance(masks, Tensor):
                     drawn = masks[first:][place]
                 else:
                     drawn = _new_masks(group)
                     masks += drawn.unbind()
-                fields = transposed_if_portrait(predictions.fields[place], group)
-                windows.draw_positive(fields, covered[place], drawn)
+                windows.draw_positive(predictions.fields[place], covered[place], drawn)
+                if bounds is not None:
+                    drawn &= cells_under(
+                        bounds[taken][place], (group.shape[2], group.shape[3]), torch
+                    )
                 boxes.append(pieces.boxes(drawn))
     return TensorResult(images, masks, torch.cat(boxes), torch.cat(confidences))
+
+
+def _checked(prompts: Any, check: Callable[[Any, Any], Any], images: Images) -> Tensor | None:
+    """Points or boxes as whole numbers on the images' device, one for each image."""
+    if prompts is None:
+        return None
+    numbers = prompts.tolist() if isinstance(prompts, Tensor) else prompts
+    return torch.tensor(check(numbers, shapes_of(images).tolist()), device=images[0].device)
 
 
 def _new_masks(images: Tensor) -> Tensor:

@@ -4,13 +4,12 @@ Windows are (n, 4) top, left, bottom and right, or None for whole images.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
 
 from lesionfast.core.types import Shape
-from lesionfast.methods.auto.zoom import is_partial
 
 #: From the windows' (n, 1, 1) ends, the (count, 1) samples and the pixels, to their weights.
 Filter = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
@@ -55,17 +54,52 @@ def resample(images: Tensor, windows: Tensor | None, shape: Shape, weigh: Filter
     return down[:, None] @ narrowed
 
 
+def shrink(images: Tensor, windows: Tensor | None, shape: Shape) -> Tensor:
+    """The means over areas of a landscape `shape`. A portrait window is transposed to fit."""
+    if windows is None:
+        if images.shape[2] > images.shape[3]:
+            return resample(images, None, shape[::-1], area).mT
+        return resample(images, None, shape, area)
+    shrunk = images.new_empty((*images.shape[:2], *shape), dtype=working_type(images.device))
+    for chosen, is_turned in _by_orientation(windows, torch.ones_like(windows[:, 0]).bool()):
+        part = resample(images[chosen], windows[chosen], shape[::-1] if is_turned else shape, area)
+        shrunk[chosen] = part.mT if is_turned else part
+    return shrunk
+
+
 def draw_positive(fields: Tensor, windows: Tensor, masks: Tensor) -> None:
-    """Set the masks where each field, stretched over its window, is above zero."""
-    samples = fields.shape[1], fields.shape[2]
+    """Set the masks where each landscape field, stretched over its window, is above zero."""
     pixels = masks.shape[1], masks.shape[2]
     fields = fields.to(working_type(fields.device))
-    zoomed = is_partial(windows, windows.new_tensor(pixels)).nonzero()[:, 0]
-    down, across = _matrices(None, samples, pixels, _stretch, fields.device)
-    torch.gt(down.mT @ fields @ across[0], 0, out=masks)
-    if len(zoomed):  # Only these need matrices of their own.
-        down, across = _matrices(windows[zoomed], samples, pixels, _stretch, fields.device)
-        masks[zoomed] = down.mT @ fields[zoomed] @ across > 0
+
+    def stretched(maps: Tensor, over: Tensor | None, is_turned: bool) -> Tensor:
+        maps = maps.mT if is_turned else maps
+        samples = maps.shape[1], maps.shape[2]
+        down, across = _matrices(over, samples, pixels, _stretch, maps.device)
+        return down.mT @ maps @ across.squeeze(0)
+
+    torch.gt(stretched(fields, None, pixels[0] > pixels[1]), 0, out=masks)
+    # Only these need matrices of their own.
+    is_partial = (windows != windows.new_tensor([0, 0, *pixels])).any(1)
+    for chosen, is_turned in _by_orientation(windows, is_partial):
+        masks[chosen] = stretched(fields[chosen], windows[chosen], is_turned) > 0
+
+
+def is_portrait(windows: Tensor) -> Tensor:
+    return windows[:, 2] - windows[:, 0] > windows[:, 3] - windows[:, 1]
+
+
+def in_landscape(boxes: Tensor, windows: Tensor) -> Tensor:
+    """(n, 4) boxes, with rows and columns swapped where their windows are portrait."""
+    return torch.where(is_portrait(windows)[:, None], boxes[:, [1, 0, 3, 2]], boxes)
+
+
+def _by_orientation(windows: Tensor, is_wanted: Tensor) -> Iterator[tuple[Tensor, bool]]:
+    """The indices of the wanted windows in landscape, if any, and then of those in portrait."""
+    for is_turned in (False, True):
+        chosen = (is_wanted & (is_portrait(windows) == is_turned)).nonzero()[:, 0]
+        if chosen.numel():
+            yield chosen, is_turned
 
 
 def _matrices(

@@ -4,24 +4,27 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Dataset
 
-from lesionfast.training.augment import make_batch
+from lesionfast.training.examples import Batch, Examples, undistorted
+from lesionfast.training.examples.canvas import Pairs
 from lesionfast.training.recipe import Recipe
 
-#: Normalised inputs, and their soft masks.
-Batch = tuple[torch.Tensor, torch.Tensor]
+#: The indices of the pairs to train on, in which one may recur, and of those that are held out.
+Split = tuple[NDArray[np.int64], NDArray[np.int64]]
+_SCORED_AT_ONCE = 128
 
 
 class Batches(Dataset[Batch]):
     """Indexed by step, counted over all epochs."""
 
-    def __init__(self, pixels: NDArray[np.uint8], recipe: Recipe) -> None:
-        self.pixels, self.recipe = pixels, recipe
-        self.training, self.holdout = recipe.split(len(pixels))
+    def __init__(self, pixels: Pairs, split: Split, recipe: Recipe) -> None:
+        self.pixels = pixels
+        self.training, self.holdout = split
+        self.recipe = recipe
         self.per_epoch = math.ceil(len(self.training) / recipe.batch_size)
+        self._examples = Examples(pixels, self.training) if recipe.augment else None
 
     def __len__(self) -> int:
         return self.recipe.epochs * self.per_epoch
@@ -29,9 +32,11 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         epoch, place = divmod(step, self.per_epoch)
         order = np.random.default_rng([self.recipe.seed, epoch]).permutation(self.training)
-        chosen = np.array_split(order, self.per_epoch)[place]
+        pairs = self.pixels[np.array_split(order, self.per_epoch)[place]]
+        if self._examples is None:
+            return Batch.of(undistorted(pairs))
         random = np.random.default_rng([self.recipe.seed, epoch, place + 1])
-        return make_batch(self.pixels[chosen], random, augment=self.recipe.augment)
+        return Batch.of([self._examples.draw(pair, random) for pair in pairs])
 
     def from_step(self, first: int, workers: int) -> Iterator[Batch]:
         """The rest in order, made ahead by that many processes, or on demand for none."""
@@ -40,6 +45,6 @@ class Batches(Dataset[Batch]):
             DataLoader(self, None, sampler=steps, num_workers=workers, pin_memory=workers > 0)
         )
 
-    def held_out(self) -> Iterator[Batch]:
-        for chosen in np.array_split(self.holdout, math.ceil(len(self.holdout) / 128)):
-            yield make_batch(self.pixels[chosen], np.random.default_rng(), augment=False)
+    def held_out(self) -> list[Batch]:
+        parts = np.array_split(self.holdout, math.ceil(len(self.holdout) / _SCORED_AT_ONCE))
+        return [Batch.of(undistorted(self.pixels[part])) for part in parts]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -9,10 +10,9 @@ import torch
 import lesionfast
 from lesionfast.core.errors import FolderError, ParameterError
 from lesionfast.files.tables import write_table
-from lesionfast.network.inference import Network
-from lesionfast.network.unet import LAYERS
-from lesionfast.network.weights import FILE_NAME, SHIPPED, Weights, load_weights
+from lesionfast.network.weights import FILE_NAME, SHIPPED, load_weights
 from lesionfast.tensors.model import UNet
+from lesionfast.training.batches import Batches
 from lesionfast.training.calibration import LEAST_IMAGES, calibrate
 from lesionfast.training.loop import Epoch, Trainer
 from lesionfast.training.pairs import load_pairs
@@ -53,11 +53,13 @@ def train(
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ParameterError(f"cannot use the device {device!r}: {error}") from error
+    initial = load_weights(None if start is None else Path(start))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
-        model = UNet(None if start is None else load_weights(Path(start)).arrays)
+        model = UNet(initial.layers, None if start is None else initial.arrays)
     pairs = load_pairs(Path(images), Path(masks))
-    trainer = Trainer(model, pairs.pixels, recipe, checkpoint, device)
+    batches = Batches(pairs.pixels, recipe.split(len(pairs.names)), recipe)
+    trainer = Trainer(model, batches, checkpoint, device)
     for epoch in trainer.run():
         on_epoch(epoch)
     _, holdout = recipe.split(len(pairs.names))
@@ -67,11 +69,11 @@ def train(
         "images": len(pairs.names),
         "holdout_jaccard": last.holdout_jaccard,
     }
+    weights = replace(initial, arrays=arrays, recipe=trainer.identity | record)
     if holdout.size >= LEAST_IMAGES:
-        calibration = calibrate(Network(LAYERS, arrays), pairs.pixels[holdout], recipe.seed)
-    else:
-        calibration = load_weights(None if start is None else Path(start)).calibration
-    Weights(arrays, calibration, trainer.identity | record).save(target)
+        calibration = calibrate(weights, pairs.pixels[holdout], recipe.seed)
+        weights = replace(weights, calibration=calibration)
+    weights.save(target)
     write_table(folder / "history.csv", Epoch._fields, map(Epoch._asdict, trainer.history))
     write_table(
         folder / "holdout.csv", ["image"], ({"image": pairs.names[index]} for index in holdout)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from lesionfast.core.types import Field
+from lesionfast.methods.auto.detection import signed_log_odds
 from lesionfast.methods.auto.method import Auto
 from lesionfast.network.prediction import Prediction
 from lesionfast.network.unet import normalise
@@ -41,9 +42,7 @@ def twins(method: Auto) -> Twins:
     return {
         slow.normalise: Twin("normalisation", normalise, SINGLE),
         slow.probability: Twin("network", probability, ROUNDING, _mean_difference, check_integers),
-        slow.signed_log_odds: Twin(
-            "log odds", lambda values, region, _: method.signed_log_odds(values, region), _LOG_ODDS
-        ),
+        slow.signed_log_odds: Twin("log odds", signed_log_odds, _LOG_ODDS),
     }
 
 

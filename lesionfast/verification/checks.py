@@ -18,7 +18,6 @@ from lesionfast.methods.catalogue import resolve
 from lesionfast.methods.snake.method import Snake
 from lesionfast.methods.superpixel.method import Superpixel
 from lesionfast.methods.threshold.method import Threshold
-from lesionfast.network.unet import LAYERS
 from lesionfast.network.weights import load_weights
 from lesionfast.reference.methods import auto as slow_auto
 from lesionfast.reference.methods import snake as slow_snake
@@ -152,7 +151,8 @@ def _reference_of(method: Method) -> tuple[Callable[[Rgb, Mask, Method], Mask], 
 
 
 def _network(weights: str | Path | None) -> Network:
-    return Network(LAYERS, load_weights(weights).arrays)
+    loaded = load_weights(weights)
+    return Network(loaded.layers, loaded.arrays, loaded.flips)
 
 
 def _pixels_of(image: Source) -> tuple[Rgb, Mask]:

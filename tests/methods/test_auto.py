@@ -66,9 +66,9 @@ def test_the_shipped_weights_are_small():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"description": np.array(json.dumps({"format": 2, "recipe": {}}))}, "newer lesionfast"),
+        ({"description": np.array(json.dumps({"format": 3, "recipe": {}}))}, "newer lesionfast"),
         ({"values": np.zeros(5, np.float32)}, "does not fit the network"),
-        ({"calibration": np.full((2, 6), np.nan, np.float32)}, "without NaN"),
+        ({"calibration": np.full((2, 7), np.nan, np.float32)}, "without NaN"),
         ({"description": np.array([{}], object)}, "damaged"),
     ],
 )

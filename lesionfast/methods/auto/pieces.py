@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lesionfast.core.outline import Outline
+from lesionfast.core.types import Mask
+
 
 class Runs(NamedTuple):
     """The horizontal runs of pixels in a batch of masks. Each array has a value per run."""
@@ -15,6 +18,27 @@ class Runs(NamedTuple):
     stops: Any
     #: From a value per run to, for each run, the sum of those values over its connected piece.
     sum_over_piece: Callable[[Any], Any]
+
+
+def choose_piece(likely: Mask, marked: Mask | None = None) -> Mask:
+    """The largest piece, or the one nearest to a mark, with its holes filled."""
+    outline = Outline.from_mask(likely)
+    if not outline.runs.size:
+        return likely
+    pieces = outline.pieces()
+    rows, starts, stops = outline.runs.T
+    runs = Runs(0, rows, starts, stops, lambda values: np.bincount(pieces, values)[pieces])
+    best_run = merits(runs, None if marked is None else marked[None]).argmax()
+    return outline.select(pieces == pieces[best_run]).filled().to_mask()
+
+
+def each_piece(likely: Mask, most: int) -> list[Mask]:
+    """The largest pieces, in order of size."""
+    outline = Outline.from_mask(likely)
+    pieces = outline.pieces()
+    sizes = outline.piece_sizes()
+    largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), most)]
+    return [outline.select(pieces == piece).to_mask() for piece in largest]
 
 
 def merits(runs: Runs, marks: Any = None, xp: Any = np) -> Any:

@@ -1,4 +1,4 @@
-"""The network on the whole image, and again on a close-up if the lesion is small."""
+"""The network on the image within its margins, and again on a close-up if the lesion is small."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from lesionfast.reference import network as steps
+from lesionfast.reference.margins import within_margins
 from lesionfast.reference.photographs import largest_piece, shrink, stretch
 from lesionfast.reference.stages import Array
 from lesionfast.reference.threshold import EIGHT, fill_holes
@@ -14,50 +15,62 @@ _INPUT_SHAPE = (96, 128)
 _SMALL_SPAN = 0.14  # A lesion that spans less of the image than this gets a close-up.
 _CLOSE_UP_SPAN = 0.3  # It spans this much of the close-up.
 _LEAST_CLOSE_UP = 64  # In pixels, along the longer side.
+_FAINTEST_PEAK = 0.05  # Where nothing is likely, a spot of this probability gets a close-up.
 
 
 def segment(rgb: Array, valid: Array, parameters: Any, network: steps.Network) -> Array:
     """The lesion's mask, for the parameters of a `lesionfast.Auto` and its weights."""
-    mask = find_lesion(rgb, valid, None, parameters, network)
-    window = _close_up(mask) if parameters.zoom else None
-    if window:
-        closer = find_lesion(rgb[window], valid[window], mask[window], parameters, network)
-        if closer.any():
-            mask = np.zeros_like(mask)
-            mask[window] = closer
+    picture = within_margins(rgb, valid)
+    mask = np.zeros(valid.shape, bool)
+    mask[picture] = _find_lesion(rgb[picture], valid[picture], parameters, network)
     return np.asarray(mask & valid)
 
 
-def find_lesion(
-    rgb: Array, valid: Array, earlier: Array | None, parameters: Any, network: steps.Network
-) -> Array:
-    """One view's mask: its largest likely piece, or the one nearest to an earlier mask."""
+def _find_lesion(rgb: Array, valid: Array, parameters: Any, network: steps.Network) -> Array:
+    threshold = parameters.threshold
+    flips = parameters.flips or network.flips
+    probability = _probability(rgb, valid, flips, network)
+    region = largest_piece(probability > threshold)
+
+    candidate = region
+    if not region.any() and probability.max() > _FAINTEST_PEAK:
+        candidate = largest_piece(probability > probability.max() / 2)
+    if parameters.zoom and candidate.any():
+        cells = np.argwhere(candidate)
+        shape = np.array(valid.shape)
+        first = cells.min(axis=0) * shape // candidate.shape
+        last = np.ceil((cells.max(axis=0) + 1) * shape / candidate.shape).astype(int)
+        window = _close_up(first, last, shape)
+        if window:
+            closer = _probability(rgb[window], valid[window], flips, network)
+            marks = _cells_under(first, last, window, closer.shape)
+            piece = fill_holes(_nearest_piece(closer > threshold, marks))
+            if piece.any():
+                mask = np.zeros(valid.shape, bool)
+                mask[window] = _at_full_size(closer, piece, threshold, mask[window].shape)
+                return mask
+    return _at_full_size(probability, region, threshold, valid.shape)
+
+
+def _probability(rgb: Array, valid: Array, flips: int, network: steps.Network) -> Array:
     height, width = valid.shape
     shape = _INPUT_SHAPE if height <= width else _INPUT_SHAPE[::-1]
     planes, usable = shrink(rgb, valid, shape)
     densities = steps.normalise(planes, usable)
     if not densities.any():
-        return np.zeros(valid.shape, bool)
-
-    probability = steps.probability(network, densities, parameters.flips) * usable
-    likely = probability > parameters.threshold
-    if earlier is None:
-        region = largest_piece(likely)
-    else:
-        region = fill_holes(_nearest_piece(likely, _marks(earlier, shape)))
-
-    field = steps.signed_log_odds(probability, region, parameters.threshold)
-    return largest_piece(stretch(field, valid.shape) > 0)
+        return np.zeros(shape, np.float32)
+    return np.asarray(steps.probability(network, densities, flips) * usable)
 
 
-def _close_up(mask: Array) -> tuple[slice, ...] | None:
-    """A window of the image's proportions round a small lesion, unless it is the whole image."""
-    if not mask.any():
-        return None
-    pixels = np.argwhere(mask)
-    first = pixels.min(axis=0)
-    last = pixels.max(axis=0) + 1
-    shape = np.array(mask.shape)
+def _at_full_size(
+    probability: Array, region: Array, threshold: float, shape: tuple[int, ...]
+) -> Array:
+    field = steps.signed_log_odds(probability, region, threshold)
+    return largest_piece(stretch(field, shape) > 0)
+
+
+def _close_up(first: Array, last: Array, shape: Array) -> tuple[slice, ...] | None:
+    """A window of the image's proportions round a small box, unless it is the whole image."""
     span = ((last - first) / shape).max()
     if span >= _SMALL_SPAN:
         return None
@@ -71,16 +84,17 @@ def _close_up(mask: Array) -> tuple[slice, ...] | None:
     return tuple(map(slice, corner, corner + size))
 
 
-def _marks(mask: Array, shape: tuple[int, ...]) -> Array:
-    """A mask at another size: its values at the new centres, and the starts of its runs."""
-    rows, columns = (
-        (2 * np.arange(new) + 1) * old // (2 * new)
-        for new, old in zip(shape, mask.shape, strict=True)
-    )
-    marks = mask[np.ix_(rows, columns)]
-    run_starts = np.argwhere(np.diff(mask.astype(int), prepend=0) > 0)
-    marks[*(run_starts * shape // mask.shape).T] = True
-    return np.asarray(marks)
+def _cells_under(
+    first: Array, last: Array, window: tuple[slice, ...], shape: tuple[int, ...]
+) -> Array:
+    """The cells of a window's map that a box of the image reaches."""
+    corner = np.array([side.start for side in window])
+    size = np.array([side.stop - side.start for side in window])
+    starts = np.floor((first - corner) * shape / size).astype(int).clip(0)
+    stops = np.ceil((last - corner) * shape / size).astype(int)
+    marks = np.zeros(shape, bool)
+    marks[*map(slice, starts, stops)] = True
+    return marks
 
 
 def _nearest_piece(mask: Array, marks: Array) -> Array:

@@ -1,0 +1,1 @@
+"""How the shipped weights are made. It is no part of the installed package."""
