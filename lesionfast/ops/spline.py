@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from lesionfast.core.atomic import write_atomic
 from lesionfast.core.checks import check_range
 from lesionfast.core.errors import ParameterError
+from lesionfast.core.formats import check_format
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import as_mask, check_size
 from lesionfast.core.types import Mask, Points, Shape
@@ -306,11 +307,16 @@ class Spline:
         """
         try:
             stored = json.loads(text)
-            if stored["type"] == "lesionfast.Spline" and stored["format"] <= FORMAT:
-                return cls(stored["control_points"])
+            if stored["type"] != "lesionfast.Spline":
+                raise KeyError("type")
+            points = stored["control_points"]
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise ParameterError(f"not a stored spline: {error!r}") from error
-        raise ParameterError("not a stored spline, or one from a newer lesionfast")
+        check_format(stored, FORMAT, "the stored spline", ParameterError)
+        try:
+            return cls(points)
+        except (ValueError, TypeError) as error:
+            raise ParameterError(f"not a stored spline: {error!r}") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the curve to a file as JSON, atomically.
