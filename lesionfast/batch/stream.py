@@ -16,7 +16,24 @@ from lesionfast.segmentation import Result, segment
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """One image of many. Either `result` or `error` is None."""
+    """One image of many.
+
+    Attributes
+    ----------
+    source
+        The image, as it was given.
+    result : Result or None
+        None if the image failed.
+    error : Exception or None
+        Why it failed.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> (item,) = lesionfast.segment_many([b"no image"])
+    >>> item.result, type(item.error).__name__
+    (None, 'ImageError')
+    """
 
     source: Source
     result: Result | None = None
@@ -32,8 +49,28 @@ def segment_many(
 ) -> Iterator[Item]:
     """Segment images on several threads, and yield an item for each, in order.
 
-    `images` may be endless: only a few per worker are taken ahead. An image that fails gives an
-    item with its error, and the rest go on. `workers` defaults to the usable CPUs, at most 4.
+    An image that fails gives an item with its error, and the rest go on.
+
+    Parameters
+    ----------
+    images
+        Anything that `segment` takes. They may be endless: only a few per worker are taken ahead.
+    method, channel_axis
+        As for `segment`.
+    workers
+        The number of threads. By default, that of the usable CPUs, and at most 4.
+
+    Returns
+    -------
+    iterator of Item
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> images = (draw_lesion(seed, (90, 120)).image for seed in range(2))
+    >>> [item.result.shape for item in lesionfast.segment_many(images)]
+    [(90, 120), (90, 120)]
     """
     shape: Any = getattr(images, "shape", ())
     if (
