@@ -1,6 +1,5 @@
 from .adapters.estimator import LesionSegmenter as LesionSegmenter
 from .adapters.transform import CropToLesion as CropToLesion
-from .batch.run import segment_files as segment_files
 from .batch.stream import Item as Item
 from .batch.stream import segment_many as segment_many
 from .comparison.results import Comparison as Comparison
@@ -34,6 +33,7 @@ from .ops.spline import Spline as Spline
 from .ops.texture import equalize_texture as equalize_texture
 from .ops.variance import local_variance as local_variance
 from .ops.watershed import watershed as watershed
+from .runs import segment_files as segment_files
 from .segmentation import Result as Result
 from .segmentation import segment as segment
 from .segmentation import segment_all as segment_all

@@ -23,7 +23,6 @@ WITH_EXAMPLES = [
 UNFINISHED = tuple(
     f"lesionfast.{part}"
     for part in (
-        "batch",
         "comparison",
         "datasets",
         "evaluation",

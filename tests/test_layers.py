@@ -100,7 +100,7 @@ def test_imports_point_one_way(layer):
         for name in IMPORTS[module]:
             package = name.split(".")[0]
             target = layer_of(module_of(name) or "")
-            if target and (module, target) != ("lesionfast.batch.run", "tensors"):
+            if target:
                 assert LAYERS.index(target) <= LAYERS.index(layer), (module, name)
             assert target != "reference" or layer in ("reference", "verification"), module
             assert package != "lesionfast_kernels" or layer in CALL_KERNELS, module

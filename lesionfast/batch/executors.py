@@ -5,7 +5,7 @@ import itertools
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
@@ -39,7 +39,7 @@ def execute(
     stage: Callable[[list[Job]], Iterator[Job]],
     workers: int | None,
     executor: Any,
-) -> Iterator[Record]:
+) -> Generator[Record, None, None]:
     """The jobs' records, as they finish."""
     if not jobs:
         return

@@ -1,28 +1,40 @@
-"""A run's output folder: its layout, its settings, who may write to it, and its exports."""
+"""A run's output folder: its layout, its settings and its locks."""
 
 import contextlib
 import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import lesionfast
-from lesionfast.batch.journal import Records
-from lesionfast.batch.records import ANNOTATIONS, COLUMNS, OUTPUT_FOLDERS, PRIVATE, Record
+from lesionfast.batch.journal import Journal, Records
+from lesionfast.batch.manifest import is_manifest, read_manifest
+from lesionfast.batch.records import OUTPUT_FOLDERS, PRIVATE
+from lesionfast.batch.settings import FROM_FORMAT_1, Settings
+from lesionfast.core.atomic import open_atomic
 from lesionfast.core.errors import FolderError
+from lesionfast.core.formats import check_format
 from lesionfast.files import storage
-from lesionfast.files.coco import annotation, write_coco
-from lesionfast.files.masks import read_outline
-from lesionfast.files.tables import write_rows
 
-FORMAT = 1
-_EXPORTS = ("manifest.csv", "coco.json")
+FORMAT = 2
+MANIFEST = "manifest.csv"
+COCO = "coco.json"
+#: The masks that corrections stand in for, by fingerprint.
+COMPUTED = f"{PRIVATE}/computed"
+#: A cache of COCO annotations, by their mask file's checksum.
+ANNOTATIONS = f"{PRIVATE}/annotations"
+_DESCRIPTION = f"{PRIVATE}/run.json"
+#: The same in plain sight, so that it stays with a copy that leaves hidden files out.
+_VISIBLE_DESCRIPTION = "lesionfast.json"
 
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The output folder of `segment`. ``folder / name`` is the full name of a file in it."""
+
     #: An absolute path or a URL.
     root: str
 
@@ -30,151 +42,113 @@ class RunFolder:
     def holding(cls, masks: str | os.PathLike[str]) -> Self | None:
         """The run that a folder is, or whose masks it is."""
         root = storage.absolute(masks)
-        return next(
-            (run for run in (cls(root), cls(root.removesuffix("/masks"))) if run.is_run), None
-        )
+        candidates = cls(root), cls(root.removesuffix("/masks"))
+        return next((folder for folder in candidates if folder.is_run), None)
 
     def __truediv__(self, name: str) -> str:
         return f"{self.root}/{name}"
 
+    @cached_property
+    def is_remote(self) -> bool:
+        """Whether it is on storage that can neither append nor lock."""
+        return storage.is_url(self.root)
+
+    def has(self, name: str) -> bool:
+        """Whether there is a file of this name in the folder."""
+        return storage.stamp(self / name) is not None
+
     @property
     def is_run(self) -> bool:
-        return storage.stamp(self / f"{PRIVATE}/run.json") is not None
+        """Whether lesionfast wrote this folder, or the one that it is a copy of."""
+        return self.has_journals or self.has(_VISIBLE_DESCRIPTION) or is_manifest(self / MANIFEST)
+
+    @property
+    def has_journals(self) -> bool:
+        """False for a copy that lost its hidden folder."""
+        return self.has(_DESCRIPTION)
 
     @property
     def journals(self) -> str:
+        """The folder of journals."""
         return self / f"{PRIVATE}/journals"
 
     def records(self) -> Records:
-        self.settings()
-        return Records(self.journals)
+        """The latest record of each image. Nothing is written."""
+        self.settings()  # It refuses a newer format.
+        return Journal(self.journals) if self.has_journals else read_manifest(self / MANIFEST)
 
-    def write(self, name: str, data: bytes) -> None:
-        storage.write(self / name, data, self / PRIVATE)
-
-    @contextlib.contextmanager
-    def claim(self, settings: dict[str, Any], shard: str, overwrite: bool) -> Iterator[None]:
-        """Hold the folder for one shard, once it is ours and has no masks of other settings."""
-        if not self.is_run:
-            self._refuse_foreign_files()
-        with contextlib.ExitStack() as held:
-            with self.lock("folder", wait=True):
-                is_alone = self._is_idle()
-                held.enter_context(self.lock(f"shard-{shard}"))
-                if (before := self.settings() if self.is_run else settings) != settings:
-                    with self.lock("reviews", wait=True):
-                        self._discard(before, settings, overwrite, is_alone)
-                if not self.is_run or before != settings:
-                    description = {
-                        "format": FORMAT,
-                        "version": lesionfast.__version__,
-                        "settings": settings,
-                    }
-                    self.write(f"{PRIVATE}/run.json", json.dumps(description, indent=2).encode())
-                for partial in Path(self / PRIVATE).glob(".*.partial") if is_alone else ():
-                    partial.unlink(missing_ok=True)
-            yield
+    def settings(self) -> Settings:
+        """All that decided the masks. It is empty if that is no longer known."""
+        description = self._description()
+        settings = dict(description["settings"])
+        if settings and description["format"] == 1:
+            settings[FROM_FORMAT_1] = True
+        return settings
 
     @property
-    def has_coco(self) -> bool:
-        return self.is_run and storage.stamp(self / "coco.json") is not None
+    def format(self) -> int:
+        """The version of the folder's layout."""
+        return int(self._description()["format"])
 
-    def export(self, coco: bool = False) -> None:
-        """Write the manifest of all shards, and their COCO file if it is wanted or there."""
-        with self.lock("folder", wait=True):
-            records = self.records()
-            with storage.creating(self / "manifest.csv", self / PRIVATE) as file:
-                write_rows(file, COLUMNS, map(vars, records.values()))
-            if coco or self.has_coco:
-                with storage.creating(self / "coco.json", self / PRIVATE) as file:
-                    write_coco(file, self._coco_images(records), self._coco_annotations(records))
+    def describe(self, settings: Settings) -> None:
+        """Store the settings, which makes the folder a run of the present format."""
+        description = {"format": FORMAT, "version": lesionfast.__version__, "settings": settings}
+        for name in (_DESCRIPTION, _VISIBLE_DESCRIPTION):
+            self.write(name, json.dumps(description, indent=2).encode())
 
-    def _exported(self, records: Records) -> Iterator[tuple[int, Record]]:
-        """Numbered, without those that failed, were rejected, or whose mask someone deleted."""
-        for number, record in enumerate(records.values(), 1):
-            if record.mask and record.review != "rejected" and storage.stamp(self / record.mask):
-                yield number, record
+    def write(self, name: str, data: bytes, *, durable: bool = False) -> None:
+        """Write a file whole or not at all. A `durable` one also survives a power cut."""
+        if self.is_remote:
+            storage.write(self / name, data, self / PRIVATE)
+            return
+        with open_atomic(self / name, self / PRIVATE, durable=durable) as file:
+            file.write(data)
 
-    def _coco_images(self, records: Records) -> Iterator[Any]:
-        for number, each in self._exported(records):
-            yield {
-                "id": number,
-                "file_name": each.image,
-                "width": each.width,
-                "height": each.height,
-            }
-
-    def _coco_annotations(self, records: Records) -> Iterator[Any]:
-        for number, record in self._exported(records):
-            score = 1.0 if record.origin == "corrected" else record.confidence
-            identity = {"id": number, "image_id": number, "score": score}
-            stored = [self / name for name in record.outputs if name.startswith(ANNOTATIONS)]
-            if record.area and stored and storage.stamp(stored[0]):
-                yield identity | json.loads(storage.read(stored[0]))
-            elif record.area:  # An earlier run did it, without COCO.
-                yield identity | annotation(read_outline(self / str(record.mask)))
-
-    def settings(self) -> dict[str, Any]:
-        name = self / f"{PRIVATE}/run.json"
-        try:
-            description = json.loads(storage.read(name))
-            if description["format"] <= FORMAT:
-                return dict(description["settings"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise FolderError(f"{name} is damaged; choose another output folder") from error
-        raise FolderError(f"{self.root} was written by a newer lesionfast; please upgrade")
-
-    def _discard(
-        self, before: dict[str, Any], now: dict[str, Any], overwrite: bool, is_alone: bool
-    ) -> None:
-        names = ["method"] if before.get("method") != now["method"] else now | before
-        changes = ", ".join(
-            f"{name} was {before.get(name)} and is now {now.get(name)}"
-            for name in names
-            if before.get(name) != now.get(name)
-        )
-        if not overwrite:
-            raise FolderError(
-                f"{self.root} holds masks made with other parameters: {changes}. "
-                "Choose another folder, or pass --overwrite"
-            )
-        if not is_alone:
-            raise FolderError(f"another run is writing to {self.root}")
-        # Only what the journals list is ours to delete. They go last, in case of a kill.
-        for name in (
-            *_EXPORTS,
-            *(name for each in self.records().values() for name in each.outputs),
-        ):
-            storage.remove(self / name)
-        for name, _ in list(storage.walk(self.journals)):
+    def empty(self, subfolder: str) -> None:
+        """Delete the files in one of the private folders."""
+        for name, _ in list(storage.walk(self / subfolder)):
             storage.remove(name)
 
-    def _refuse_foreign_files(self) -> None:
-        for name in (*OUTPUT_FOLDERS, *_EXPORTS):
-            there = (
-                any(storage.walk(self / name))
-                if storage.is_folder(self / name)
-                else storage.stamp(self / name)
-            )
-            if there and not self.is_run:  # Another shard may have begun since the first look.
+    def prune(self, name: str) -> None:
+        """Delete the subfolders of an output that is gone, as far as they are empty."""
+        if self.is_remote:
+            return
+        with contextlib.suppress(OSError):
+            for subfolder in Path(name).parents[:-2]:
+                Path(self.root, subfolder).rmdir()
+
+    def refuse_foreign_files(self) -> None:
+        """Raise a FolderError if this is no run, yet has files where a run's outputs go."""
+        if self.is_run:
+            return
+        for name in (*OUTPUT_FOLDERS, MANIFEST, COCO):
+            is_folder = storage.is_folder(self / name)
+            is_taken = any(storage.walk(self / name)) if is_folder else self.has(name)
+            if is_taken and not self.is_run:  # Another shard may have begun since the first look.
                 raise FolderError(
                     f"{self / name} exists and lesionfast did not make it; "
                     "choose another output folder"
                 )
 
-    def _is_idle(self) -> bool:
-        try:
-            for path in Path(self / PRIVATE).glob("shard-*.lock"):
-                with self.lock(path.stem):
+    def busy_shards(self) -> set[str]:
+        """The shards at work now. Ask only while holding the lock "records"."""
+        busy = set()
+        for path in Path(self / PRIVATE).glob("shard-*.lock"):
+            try:
+                with self.lock(path.stem, wait=False):
                     continue
-        except FolderError:
-            return False
-        return True
+            except FolderError:
+                busy.add(path.stem.removeprefix("shard-"))
+        return busy
 
     @contextlib.contextmanager
-    def lock(self, name: str, *, wait: bool = False) -> Iterator[None]:
-        """The system frees it when its process dies. Object stores have no locks."""
-        if storage.is_url(self.root):
+    def lock(self, name: str, *, wait: bool = True) -> Iterator[None]:
+        """Hold a lock, which the system frees if its process dies. Object stores have none.
+
+        "records" is held to plan a run or to store a review, "exports" to write the manifest, and
+        "shard-I-of-N" for as long as that shard works.
+        """
+        if self.is_remote:
             yield
             return
         import filelock
@@ -184,3 +158,17 @@ class RunFolder:
                 yield
         except filelock.Timeout as error:
             raise FolderError(f"another run is writing to {self.root}") from error
+
+    def _description(self) -> dict[str, Any]:
+        name = next(filter(self.has, (_DESCRIPTION, _VISIBLE_DESCRIPTION)), None)
+        if name is None:  # Format 1 kept its settings in the hidden folder alone.
+            return {"format": 1, "settings": {}}
+        damaged = FolderError(f"{self / name} is damaged; choose another output folder")
+        try:
+            description: dict[str, Any] = json.loads(storage.read(self / name))
+        except (ValueError, RecursionError) as error:
+            raise damaged from error
+        check_format(description, FORMAT, self / name, FolderError)
+        if not isinstance(description.get("settings"), dict):
+            raise damaged
+        return description

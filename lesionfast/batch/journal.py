@@ -1,101 +1,184 @@
-"""Append-only records of finished images. A line is a time, a space and a record as JSON."""
+"""A run's append-only journals, one for each writer. A line is a time, a space and JSON."""
 
 import contextlib
 import json
+import marshal
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from lesionfast.batch.records import Record, is_sound
+from lesionfast.batch.records import PRIVATE, STORED_TYPES, Record, is_sound
 from lesionfast.files import storage
 
+#: The status in a line that takes an image out of the run.
+REMOVED = "removed"
+_TIME_DIGITS = 19
+#: Object stores cannot append, so there the lines go up in a new file this often.
 _SECONDS_PER_PART = 2
+_FIELDS = tuple(STORED_TYPES)
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Records(Mapping[str, Record]):
-    """The latest record of each image in a folder of journals, kept as text to save memory."""
+    """The latest record of each image, in the order of their names."""
 
-    def __init__(
-        self, folder: str, on_latest: Callable[[Any], object] = lambda fields: None
-    ) -> None:
-        """`on_latest` sees each record that is the latest so far, which spares a second parse."""
+    def __init__(self, on_latest: Callable[[dict[str, Any]], object] | None = None) -> None:
+        """`on_latest` sees the fields of each line that is an image's latest so far."""
         self._on_latest = on_latest
-        self._lines: dict[str, bytes] = {}
-        #: Later than every record, even if a clock was set back.
-        self.next_time = 0
-        for name, _ in storage.walk(folder):
-            with contextlib.suppress(FileNotFoundError), storage.open_file(name) as file:
-                for line in file:
-                    self._read(line)
-
-    def _read(self, line: bytes) -> None:
-        with contextlib.suppress(
-            ValueError, TypeError, AttributeError, RecursionError
-        ):  # A torn line.
-            written, record = int(line[:20]), json.loads(line[20:].decode())
-            self.next_time = max(self.next_time, written + 1)
-            if is_sound(record) and line > self._lines.get(record["image"], b""):
-                self._on_latest(record)
-                self._lines[record["image"]] = line
+        #: Each record's time and values, packed into a quarter of the memory of a Record.
+        self._packed: dict[str, bytes] = {}
+        self._removal_times: dict[str, int] = {}
+        #: Each photograph's image, by source.
+        self.images: dict[str, str] = {}
+        self._latest_time = 0
 
     def __getitem__(self, image: str) -> Record:
-        return Record(**json.loads(self._lines[image][20:].decode()))
+        values = dict(zip(_FIELDS, marshal.loads(self._packed[image])[1], strict=True))
+        values["outputs"] = values["outputs"] or {}
+        return Record.from_fields(values)
+
+    def __contains__(self, image: object) -> bool:
+        return image in self._packed
 
     def __iter__(self) -> Iterator[str]:
-        return iter(sorted(self._lines))
+        return iter(sorted(self._packed))
 
     def __len__(self) -> int:
-        return len(self._lines)
+        return len(self._packed)
+
+    def at(self, source: str) -> Record | None:
+        """The record of the photograph that was last seen at a source."""
+        image = self.images.get(source)
+        return None if image is None else self[image]
+
+    def time_of(self, image: str) -> int:
+        """When an image's latest line was written, in nanoseconds; -1 if it has none."""
+        if image in self._packed:
+            return int(marshal.loads(self._packed[image])[0])
+        return self._removal_times.get(image, -1)
+
+    def take(self, stored: dict[str, Any], written: int = 0) -> None:
+        """Take in a line's JSON, unless it is damaged or out of date."""
+        with contextlib.suppress(ValueError, TypeError, AttributeError, KeyError):
+            if stored["status"] == REMOVED or is_sound(_upgraded(stored)):
+                self._latest_time = max(self._latest_time, written)
+                if type(stored["image"]) is str and written >= self.time_of(stored["image"]):
+                    self._store(stored, written)
+
+    def _store(self, stored: dict[str, Any], written: int) -> None:
+        image = stored["image"]
+        if image in self._packed:
+            source = self[image].source
+            if self.images.get(source) == image:
+                del self.images[source]
+        if stored["status"] == REMOVED:
+            self._packed.pop(image, None)
+            self._removal_times[image] = written
+        else:
+            self._packed[image] = marshal.dumps((written, tuple(map(stored.get, _FIELDS))))
+            # Journals are read one by one, so an older name of this photograph may come later.
+            rival = self.images.get(stored["source"])
+            if rival is None or written >= self.time_of(rival):
+                self.images[stored["source"]] = image
+        if self._on_latest:
+            self._on_latest(stored)
 
 
-@contextlib.contextmanager
-def appending(folder: str, shard: str, not_before: int) -> Iterator[Callable[[Record], None]]:
-    """A function that adds a record to a shard's journal."""
-    last = not_before
+class Journal(Records):
+    """The records in a folder of journals, and the one journal that this writer appends to."""
 
-    def line(record: Record) -> bytes:
-        nonlocal last
-        last = max(last + 1, time.time_ns())
-        text = json.dumps(
-            {key: value for key, value in vars(record).items() if value is not None},
-            separators=(",", ":"),
-        )
-        return f"\n{last:019} {text}".encode()  # The newline comes first, to end any torn line.
+    def __init__(
+        self,
+        folder: str,
+        writer: str = "",
+        on_latest: Callable[[dict[str, Any]], object] | None = None,
+    ) -> None:
+        super().__init__(on_latest)
+        self.writer = writer
+        self._folder = folder
+        self._is_remote = storage.is_url(folder)
+        self._own_name = f"{folder}/{writer}.log"
+        self._stamps: dict[str, storage.Stamp | None] = {}
+        self._file: IO[bytes] | None = None
+        self._unsent: list[bytes] = []
+        self._sent = time.monotonic()
+        self.catch_up()
 
-    with _in_parts(folder, shard) if storage.is_url(folder) else _in_file(folder, shard) as write:
-        yield lambda record: write(line(record))
+    def is_up_to_date(self) -> bool:
+        """Whether nobody else has written since the journals were read."""
+        return dict(storage.walk(self._folder)) == self._stamps
+
+    def catch_up(self) -> None:
+        """Read the journals that have grown."""
+        for name, stamp in storage.walk(self._folder):
+            if name not in self._stamps or stamp != self._stamps[name]:
+                self._stamps[name] = stamp
+                with contextlib.suppress(FileNotFoundError), storage.open_file(name) as file:
+                    for line in file:
+                        self._read(line)
+
+    def append(self, record: Record) -> None:
+        """Make this its image's latest record."""
+        stored = {name: value for name, value in vars(record).items() if value is not None}
+        stored.pop("notices", None)
+        self._write(stored)
+
+    def remove(self, image: str) -> None:
+        """Take an image out of the run."""
+        self._write({"image": image, "status": REMOVED})
+
+    def flush(self) -> None:
+        """Let everyone see what was appended, and close the file until the next line."""
+        self._sent = time.monotonic()
+        if self._unsent:
+            name = f"{self._folder}/{self.writer}.{time.time_ns()}.log"
+            storage.write(name, b"".join(self._unsent), self._folder)
+            self._unsent.clear()
+        if self._file:
+            file, self._file = self._file, None
+            file.close()
+            self._stamps[self._own_name] = storage.stamp(self._own_name)
+
+    def erase(self) -> None:
+        """Delete the journals of all writers."""
+        self.flush()
+        for name, _ in list(storage.walk(self._folder)):
+            storage.remove(name)
+        for index in (self._packed, self._removal_times, self.images, self._stamps):
+            index.clear()
+
+    def _read(self, line: bytes) -> None:
+        try:
+            written = int(line[:_TIME_DIGITS])
+            stored = json.loads(line[_TIME_DIGITS + 1 :].decode())
+        except (ValueError, RecursionError):  # A kill tore the line.
+            return
+        self.take(stored, written)
+
+    def _write(self, stored: dict[str, Any]) -> None:
+        # It must be later than every other line, even if a clock was set back.
+        self._latest_time = max(self._latest_time + 1, time.time_ns())
+        # The newline comes first, to end any torn line.
+        line = f"\n{self._latest_time:0{_TIME_DIGITS}} {_to_json(stored)}".encode()
+        if self._is_remote:
+            self._unsent.append(line)
+            if time.monotonic() > self._sent + _SECONDS_PER_PART:
+                self.flush()
+        else:
+            if not self._file:
+                Path(self._folder).mkdir(exist_ok=True)
+                self._file = Path(self._own_name).open("ab")  # noqa: SIM115 - until `flush`
+            self._file.write(line)
+            self._file.flush()
+        self._store(stored, self._latest_time)
 
 
-@contextlib.contextmanager
-def _in_file(folder: str, shard: str) -> Iterator[Callable[[bytes], None]]:
-    Path(folder).mkdir(exist_ok=True)
-    with Path(folder, f"{shard}.log").open("ab") as file:
-
-        def write(line: bytes) -> None:
-            file.write(line)
-            file.flush()
-
-        yield write
-
-
-@contextlib.contextmanager
-def _in_parts(folder: str, shard: str) -> Iterator[Callable[[bytes], None]]:
-    """Object stores cannot append, so the lines go up in a new file every few seconds."""
-    lines, sent = list[bytes](), time.monotonic()
-
-    def send() -> None:
-        nonlocal sent
-        if lines:
-            storage.write(f"{folder}/{shard}.{time.time_ns()}.log", b"".join(lines), folder)
-        sent, lines[:] = time.monotonic(), []
-
-    def write(line: bytes) -> None:
-        lines.append(line)
-        if time.monotonic() > sent + _SECONDS_PER_PART:
-            send()
-
-    try:
-        yield write
-    finally:
-        send()
+def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """A line of format 1 has each output's size alone, and lists a private cache among them."""
+    outputs = stored.get("outputs")
+    if outputs and type(next(iter(outputs.values()))) is int:
+        stored["outputs"] = {
+            name: (None, [size]) for name, size in outputs.items() if not name.startswith(PRIVATE)
+        }
+    return stored

@@ -4,16 +4,77 @@ import functools
 import types
 import typing
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-OUTPUT_FOLDERS = ("masks", "overlays", "crops")
+from lesionfast.batch.notices import Notice
+from lesionfast.files.storage import Stamp
+
 PRIVATE = ".lesionfast"
-ANNOTATIONS = f"{PRIVATE}/annotations"
+SET_ASIDE = "set-aside"
+#: The name of each kind of output, from an image's stem.
+OUTPUT_NAMES = {
+    "mask": "masks/{}_segmentation.png",
+    "overlay": "overlays/{}_overlay.jpg",
+    "crop": "crops/{}_crop.jpg",
+}
+_KINDS = {pattern.partition("/")[0]: kind for kind, pattern in OUTPUT_NAMES.items()}
+#: A run's folders of pictures, none of which is a photograph.
+OUTPUT_FOLDERS = (*_KINDS, SET_ASIDE)
+
+#: A file's checksum, or None if it is not known to be ours, and its stamp when last seen whole.
+Output = tuple[str | None, list[Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """One line of a journal. The fields up to `source` are a row of the manifest."""
+    """What a run knows about one image: its row of the manifest, and what resuming needs.
+
+    Attributes
+    ----------
+    image, source : str
+        The photograph's path below the inputs' root, and its absolute path or URL.
+    status : {"ok", "failed"}
+        Whether it has a mask.
+    error : str or None
+        Why it failed.
+    mask : str or None
+        The mask's path in the output folder.
+    width, height, orientation : int or None
+        The size of the stored pixels, and the EXIF tag.
+    area, min_row, min_column, max_row, max_column : int or None
+        The lesion's pixels and their half-open box.
+    perimeter : float or None
+        In pixels, by Crofton's formula.
+    confidence : float or None
+        The estimated Jaccard. A corrected mask has none.
+    flags : str or None
+        Separated by spaces.
+    seconds : float or None
+        The time of decoding and segmenting.
+    origin : {"computed", "corrected"} or None
+        Where the mask comes from.
+    review : {"accepted", "rejected"} or None
+        A person's verdict.
+    crop_min_row, crop_min_column, crop_max_row, crop_max_column : int or None
+        The half-open box that the crop shows.
+    crop_margin : float or None
+        The margin that the crop was asked for with.
+    content : str or None
+        A hash of the photograph, without its tags.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from PIL import Image
+    >>> from lesionfast import segment_files
+    >>> from lesionfast.samples import draw_lesion
+    >>> def show(record, summary):
+    ...     print(record.image, record.status, record.mask)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Image.fromarray(draw_lesion(0, (90, 120)).image).save(f"{folder}/mole.jpg")
+    ...     summary = segment_files(f"{folder}/mole.jpg", f"{folder}/out", on_record=show)
+    mole.jpg ok masks/mole_segmentation.png
+    """
 
     image: str
     status: Literal["ok", "failed"]
@@ -34,11 +95,18 @@ class Record:
     origin: Literal["computed", "corrected"] | None = None
     review: Literal["accepted", "rejected"] | None = None
     source: str
-    #: The photograph's size and modification time when it was listed.
-    stamp: tuple[int, str] | None = None
-    #: The size of each file that was written, by its path in the output folder.
-    outputs: dict[str, int] = field(default_factory=dict)
+    crop_min_row: int | None = None
+    crop_min_column: int | None = None
+    crop_max_row: int | None = None
+    crop_max_column: int | None = None
     crop_margin: float | None = None
+    content: str | None = None
+
+    # The fields from here on are not in the manifest.
+    #: The photograph's stamp when its content was last seen.
+    stamp: list[Any] | None = None
+    #: By path in the output folder.
+    outputs: dict[str, Output] = field(default_factory=dict)
     #: Of the computed mask.
     fingerprint: str | None = None
     #: The revision of the image's review that the outputs follow.
@@ -47,53 +115,107 @@ class Record:
     computed: dict[str, Any] | None = None
     #: In a comparison: the scores, and what they rest on.
     trial: dict[str, Any] | None = None
+    #: What a worker has to tell. It is not stored.
+    notices: tuple[Notice, ...] = ()
 
-    def matches(self, stamp: tuple[int, str] | None) -> bool:
-        """Whether the photograph with this stamp is the one that was read."""
-        return self.stamp is not None and tuple(self.stamp) == stamp
+    @classmethod
+    def from_fields(cls, values: dict[str, Any]) -> Self:
+        """A record with the values of all its fields, in a tenth of the constructor's time."""
+        record = object.__new__(cls)
+        record.__dict__.update(values)
+        return record
+
+    def updated(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return self.from_fields(self.__dict__ | changes)
+
+    def matches(self, stamp: Stamp | None) -> bool:
+        """Whether a photograph with this stamp has not changed since it was read."""
+        if not (self.stamp and stamp):
+            return False
+        return self.stamp == list(stamp[: len(self.stamp)])  # Format 1 has shorter stamps.
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and width of the stored pixels; zeros if the image failed."""
+        return self.height or 0, self.width or 0
+
+    @property
+    def stem(self) -> str | None:
+        """What the names of its outputs begin with."""
+        prefix, suffix = OUTPUT_NAMES["mask"].split("{}")
+        return self.mask and self.mask.removeprefix(prefix).removesuffix(suffix)
 
 
-_OUTPUTS = tuple(f"{folder}/" for folder in (*OUTPUT_FOLDERS, ANNOTATIONS))
-_UNIONS = (typing.Union, types.UnionType)
-_NAMES = [each.name for each in fields(Record)]
-COLUMNS = tuple(_NAMES[: _NAMES.index("source") + 1])
+def _json_types(annotation: Any) -> set[Any]:
+    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    options = typing.get_args(annotation) if is_union else [annotation]
+    origins = {typing.get_origin(option) or option for option in options}
+    return {str if origin is Literal else origin for origin in origins}
 
-_TYPES = {
-    each.name: {
-        {tuple: list, Literal: str}.get(origin := typing.get_origin(option) or option, origin)
-        for option in (
-            typing.get_args(each.type) if typing.get_origin(each.type) in _UNIONS else [each.type]
-        )
-    }
-    for each in fields(Record)
+
+#: The types that each stored field may have in JSON.
+STORED_TYPES = {
+    each.name: _json_types(each.type) for each in fields(Record) if each.name != "notices"
 }
+_NAMES = list(STORED_TYPES)
+COLUMNS = tuple(_NAMES[: _NAMES.index("content") + 1])
+FORMAT_1_COLUMNS = COLUMNS[: COLUMNS.index("source") + 1]
+
+
+def kind_of(name: str) -> str:
+    """Which of `OUTPUT_NAMES` an output is."""
+    return _KINDS[name.partition("/")[0]]
+
+
+def restemmed(name: str, old: str, new: str) -> str:
+    """An output's name with another stem."""
+    folder, _, rest = name.partition("/")
+    return f"{folder}/{new}{rest.removeprefix(old)}"
+
+
+def is_output_name(name: str) -> bool:
+    """Whether a stored name is that of an output, and so cannot lead out of the run."""
+    folder, slash, _ = name.partition("/")
+    climbs = "/../" in name.replace("\\", "/")
+    return folder in _KINDS and bool(slash) and not climbs and "\0" not in name
 
 
 def is_sound(stored: dict[str, Any]) -> bool:
-    """Whether JSON is a whole record, which names no file outside its run."""
-    for path in (stored.get("mask", _OUTPUTS[0]), *stored.get("outputs", ())):
-        if not path.startswith(_OUTPUTS) or "/../" in path or "\0" in path:
+    """Whether JSON is a whole record. On some damage it raises a TypeError or a ValueError."""
+    if not _has_sound_types(tuple(stored), tuple(map(type, stored.values()))):
+        return False
+    if "stamp" in stored and not _is_stamp(stored["stamp"]):
+        return False
+    for name, (checksum, stamp) in stored.get("outputs", {}).items():
+        is_checksum = checksum is None or checksum.isalnum()
+        if not (is_output_name(name) and is_checksum and type(stamp) is list):
             return False
-    computed, (size, modified) = stored.get("computed"), stored.get("stamp", (0, ""))
+    if "computed" in stored:
+        kinds = {name: type(value) for name, value in stored["computed"].items()}
+        if kinds != {"confidence": float, "flags": str}:
+            return False
+    if stored["status"] == "failed":
+        return "mask" not in stored
     return (
-        _fits(tuple(stored), tuple(map(type, stored.values())))
-        and (type(size), type(modified)) == (int, str)
-        and (
-            stored["status"] == "failed"
-            or ("mask" in stored and "width" in stored and "height" in stored)
-        )
-        and (
-            computed is None
-            or {name: type(each) for name, each in computed.items()}
-            == {"confidence": float, "flags": str}
-        )
+        stored["status"] == "ok"
+        and stored.get("mask") in stored.get("outputs", ())
+        and "width" in stored
+        and "height" in stored
+        and 1 <= stored.get("orientation", 1) <= 8
+        and stored.get("fingerprint", "0").isalnum()
     )
+
+
+def _is_stamp(stamp: list[Any]) -> bool:
+    size, modified, *_ = stamp
+    return type(size) is int and type(modified) is str
 
 
 @functools.lru_cache
-def _fits(names: tuple[str, ...], kinds: tuple[type, ...]) -> bool:
-    fitting = (
-        {kind, float if kind is int else kind} & _TYPES.get(name, set())
-        for name, kind in zip(names, kinds, strict=True)
-    )
-    return all(fitting) and {"image", "status", "source"} <= set(names)
+def _has_sound_types(names: tuple[str, ...], kinds: tuple[type, ...]) -> bool:
+    for name, kind in zip(names, kinds, strict=True):
+        allowed = STORED_TYPES.get(name, set()) - {types.NoneType}
+        if not (kind in allowed or (kind is int and float in allowed)):
+            return False
+    return {"image", "status", "source"} <= set(names)

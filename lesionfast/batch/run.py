@@ -1,97 +1,72 @@
-"""Segmenting files into an output folder, doing only what is missing, failed or changed."""
+"""The loop over a run's images, which does only what is missing, failed or changed."""
 
 import contextlib
-import importlib
-import os
+import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from lesionfast.batch.corrections import adopt_edit, reapply
-from lesionfast.batch.executors import execute, read_ahead
-from lesionfast.batch.folder import RunFolder
-from lesionfast.batch.inputs import Input, Inputs
-from lesionfast.batch.journal import appending
-from lesionfast.batch.naming import plan
-from lesionfast.batch.pool import count_workers
-from lesionfast.batch.records import Record
-from lesionfast.batch.reviews import Reviews
-from lesionfast.batch.work import Job, Segmenting, Work
-from lesionfast.core.boxes import CROP_MARGIN
-from lesionfast.core.checks import check_range
-from lesionfast.core.errors import ImageError
-from lesionfast.files import storage
-from lesionfast.methods.base import Method
-from lesionfast.methods.catalogue import resolve
-
-_Name = str | os.PathLike[str]
+from lesionfast.batch import safekeeping
+from lesionfast.batch.executors import execute
+from lesionfast.batch.exports import export
+from lesionfast.batch.inputs import Input
+from lesionfast.batch.journal import Journal
+from lesionfast.batch.migration import migrate
+from lesionfast.batch.notices import Notice
+from lesionfast.batch.planning import Plan
+from lesionfast.batch.records import PRIVATE, Record
+from lesionfast.batch.settings import Settings, differences, has_newer_defaults
+from lesionfast.batch.work import Job, Work
+from lesionfast.batch.writer import RunWriter
+from lesionfast.core.atomic import PARTIAL_FILES
+from lesionfast.core.errors import FolderError
 
 
 @dataclass
 class Summary:
-    """Counts of one call's images."""
+    """What one call did.
+
+    Attributes
+    ----------
+    to_do : int
+        The images that were missing, failed or changed when it began.
+    segmented, failed : int
+        How many of those have got their outputs so far, and how many have not.
+    flagged : int
+        How many of the segmented have a flag.
+    already_done : int
+        The images that needed nothing.
+    corrected : int
+        The images, segmented or already done, whose mask is a person's correction.
+    skipped : Counter
+        The files that were not taken for photographs, by reason.
+    notices : list of Notice
+        What became of people's edits, and which exports are out of date.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from PIL import Image
+    >>> from lesionfast import segment_files
+    >>> from lesionfast.samples import draw_lesion
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Image.fromarray(draw_lesion(0, (90, 120)).image).save(f"{folder}/mole.jpg")
+    ...     first = segment_files(f"{folder}/mole.jpg", f"{folder}/out")
+    ...     second = segment_files(f"{folder}/mole.jpg", f"{folder}/out")
+    >>> first.segmented, second.segmented, second.already_done
+    (1, 0, 1)
+    """
 
     to_do: int = 0
     segmented: int = 0
     flagged: int = 0
     failed: int = 0
     already_done: int = 0
-    #: Whose mask is a correction from a review.
     corrected: int = 0
-    #: Files that were not taken for photographs, by reason.
     skipped: Counter[str] = field(default_factory=Counter)
-
-
-def segment_files(
-    inputs: _Name | Iterable[_Name],
-    output: _Name,
-    method: str | Method | None = None,
-    *,
-    overlays: bool = False,
-    crops: bool = False,
-    crop_margin: float = CROP_MARGIN,
-    coco: bool = False,
-    overwrite: bool = False,
-    column: str | None = None,
-    shard: tuple[int, int] = (1, 1),
-    workers: int | None = None,
-    device: str = "cpu",
-    executor: Any = None,
-    on_record: Callable[[Record, Summary], object] = lambda record, summary: None,
-) -> Summary:
-    """What `lesionfast segment` does; the arguments are its options.
-
-    Parameters
-    ----------
-    inputs
-        Files, folders, globs, ZIP archives, lists of paths, or fsspec URLs.
-    shard
-        (i, n): do the i-th of n parts, counting from 1.
-    device
-        "cuda" or "cuda:1" decodes JPEGs and runs `auto` on that GPU.
-    executor
-        A Dask client or a `concurrent.futures.Executor`, in place of this process's threads.
-    on_record
-        Called with each image's record, once that is in the journal.
-    """
-    check_range("the number of shards", shard[1], 1, 100_000, whole=True)
-    check_range("shard", shard[0], 1, shard[1], whole=True)
-    if workers is not None:
-        count_workers(workers)
-    check_range("crop_margin", crop_margin, 0, 100)
-    folder, chosen, finder = RunFolder(storage.absolute(output)), resolve(method), Inputs(column)
-    settings, stage = chosen.identity(), read_ahead
-    if device != "cpu":
-        stage = importlib.import_module("lesionfast.tensors.files").GpuStage(chosen, device)
-    photos = finder.find(inputs)
-    coco = coco or folder.has_coco
-    wanted = {"mask": True, "overlay": overlays, "crop": crops, "annotation": coco}
-    kinds = tuple(kind for kind in wanted if wanted[kind])
-    work = Segmenting(folder, kinds, crop_margin if crops else None, chosen, settings)
-    return Run(work, settings, shard, overwrite, workers, executor, on_record, stage).over(
-        photos, finder.skipped
-    )
+    notices: list[Notice] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -100,7 +75,7 @@ class Run:
 
     work: Work
     #: All that decides the masks.
-    settings: dict[str, Any]
+    settings: Settings
     shard: tuple[int, int] = (1, 1)
     overwrite: bool = False
     workers: int | None = None
@@ -108,74 +83,144 @@ class Run:
     on_record: Callable[[Record, Summary], object] = lambda record, summary: None
     #: What the jobs pass through on their way to the workers.
     stage: Callable[[list[Job]], Iterator[Job]] = iter
+    on_notice: Callable[[Notice], object] = lambda notice: None
 
     def over(self, photos: list[Input], skipped: Counter[str]) -> Summary:
-        folder, summary = self.work.folder, Summary(skipped=skipped)
-        shard, reviews = "{}-of-{}".format(*self.shard), Reviews(folder)
-        with folder.claim(self.settings, shard, self.overwrite):
-            try:
-                self._catch_up(photos, shard, reviews, summary)
-            finally:
-                folder.export("annotation" in self.work.kinds)
+        """Do this shard's part of the photographs, and write the exports."""
+        folder = self.work.folder
+        summary = Summary(skipped=skipped)
+        name = "{}-of-{}".format(*self.shard)
+
+        def notify(notice: Notice) -> None:
+            summary.notices.append(notice)
+            self.on_notice(notice)
+
+        folder.refuse_foreign_files()
+        with contextlib.ExitStack() as held:
+            with folder.lock("records"):
+                busy = folder.busy_shards()
+                held.enter_context(folder.lock(f"shard-{name}", wait=False))
+                changes = self._check_settings(busy)
+                writer = self._open(name, busy, notify)
+                held.callback(self._close, writer)
+                jobs, failures = self._plan(writer, photos, changes, summary)
+            records = execute(self.work, jobs, self.stage, self.workers, self.executor)
+            held.enter_context(contextlib.closing(records))  # The workers stop before the export.
+            for record in itertools.chain(failures, records):
+                self._store(writer, record, summary)
+                self.on_record(record, summary)
+            writer.journal.flush()
+            if not summary.failed:  # A failure may leave files that no record lists.
+                with folder.lock("records"):
+                    safekeeping.forget_writes(folder, name)
         return summary
 
-    def _catch_up(
-        self, photos: list[Input], shard: str, reviews: Reviews, summary: Summary
-    ) -> None:
-        folder, records, jobs = self.work.folder, self.work.folder.records(), []
-        with appending(folder.journals, shard, records.next_time) as append:
-            for photo, stem in plan(photos, records, self.shard, self.overwrite):
-                before = records.get(photo.image)
-                record = before and self._still_good(Job(photo, stem), before, reviews)
-                if record is None:
-                    size = photo.stamp and photo.stamp.size
-                    jobs.append(Job(photo, stem, reviews.candidates(photo.source, size)))
-                    continue
-                if record is not before:
-                    append(record)
+    def _check_settings(self, busy: set[str]) -> list[str]:
+        """How the settings differ from the folder's, if they may."""
+        folder = self.work.folder
+        if not folder.is_run:
+            folder.describe(self.settings)
+        changes = differences(folder.settings(), self.settings, self.work.default_settings)
+        if changes and not self.overwrite:
+            raise FolderError(
+                f"{folder.root} holds masks made with other parameters: {', '.join(changes)}. "
+                "Choose another folder, or pass --overwrite"
+            )
+        if changes and busy:
+            raise FolderError(f"another run is writing to {folder.root}")
+        return changes
+
+    def _open(self, name: str, busy: set[str], notify: Callable[[Notice], object]) -> RunWriter:
+        """Read the records, and clear up after runs that were killed."""
+        folder = self.work.folder
+        migrate(folder)
+        journal = Journal(folder.journals, name)
+        safekeeping.delete_unrecorded(folder, journal, busy)
+        if not busy:
+            with folder.lock("exports"):
+                for partial in Path(folder / PRIVATE).glob(PARTIAL_FILES):
+                    partial.unlink(missing_ok=True)
+        return RunWriter(self.work, journal, notify)
+
+    def _plan(
+        self, writer: RunWriter, photos: list[Input], changes: list[str], summary: Summary
+    ) -> tuple[list[Job], list[Record]]:
+        folder = self.work.folder
+        plan = Plan(writer, photos, self.overwrite)
+        if changes and not self.work.is_cache:
+            _refuse_to_lose(plan.outputs_of_others(), folder.root)
+        plan.follow_photographs()
+        before = folder.settings()
+        if changes:
+            plan.discard()
+            export(folder, writer.journal)
+        elif has_newer_defaults(before, self.settings) and not self.overwrite:
+            detail = "keeps the masks that an earlier release made; --overwrite makes them anew"
+            writer.notify(Notice("older_masks", "masks/", detail))
+        if before != self.settings:
+            folder.describe(self.settings)
+
+        jobs, failures = [], []
+        for step in plan.steps(self.shard):
+            if isinstance(step, Job):
+                jobs.append(step)
+            elif step.status == "failed":
+                failures.append(step)
+            else:
                 summary.already_done += 1
-                summary.corrected += record.origin == "corrected"
-            summary.to_do = len(jobs)
-            for record in execute(self.work, jobs, self.stage, self.workers, self.executor):
-                reviews.keep_up()
-                append(
-                    kept := reapply(_supersede(records.get(record.image), record, folder), reviews)
-                )
-                summary.failed += record.status == "failed"
-                summary.segmented += record.status == "ok"
-                summary.corrected += kept.origin == "corrected"
-                summary.flagged += bool(record.flags)
-                self.on_record(record, summary)
+                summary.corrected += step.origin == "corrected"
+        summary.to_do = len(jobs) + len(failures)
+        writer.journal.flush()
+        return jobs, failures
 
-    def _still_good(self, job: Job, before: Record, reviews: Reviews) -> Record | None:
-        """An earlier record, brought up to date; None if its image must be done again."""
-        record = (
-            before
-            if before.source == job.photo.source
-            else replace(before, source=job.photo.source)
+    def _store(self, writer: RunWriter, record: Record, summary: Summary) -> None:
+        for notice in record.notices:
+            writer.notify(notice)
+        before = writer.journal.get(record.image)
+        if record.status == "failed":
+            summary.failed += 1
+            _store_failure(writer, record, before)
+            return
+        if before:  # Someone may have decided on it meanwhile.
+            writer.reviews.catch_up()
+        if before or writer.reviews:
+            record = _with_review(writer, record)
+        writer.journal.append(record)
+        summary.segmented += 1
+        summary.corrected += record.origin == "corrected"
+        summary.flagged += bool(record.flags)
+
+    def _close(self, writer: RunWriter) -> None:
+        writer.journal.flush()
+        for notice in export(writer.folder, writer.journal, "annotation" in self.work.kinds):
+            writer.notify(notice)
+
+
+def _refuse_to_lose(outputs: list[str], root: str) -> None:
+    if outputs:
+        raise FolderError(
+            f"--overwrite with other parameters would delete {len(outputs)} outputs in {root} "
+            f"whose photographs are not among the inputs, such as {outputs[0]}. "
+            "Give all the photographs, choose another folder, or delete those outputs first"
         )
-        if not self.overwrite and self.work.is_done(job, record):
-            with contextlib.suppress(ImageError):  # A file that it needs is gone.
-                return reapply(record, reviews)
-        elif record.mask and record.matches(job.photo.stamp):
-            adopt_edit(record, reviews)
-        return None
 
 
-def _supersede(before: Record | None, record: Record, folder: RunFolder) -> Record:
-    """Keep an earlier record's outputs that still hold, and delete those that do not."""
-    if before is None:
+def _with_review(writer: RunWriter, record: Record) -> Record:
+    """A new photograph's content is known only now, and with it any review that it inherits."""
+    followed = writer.follow_review(record)
+    if followed.error:
+        detail = f"could not be brought in line with its review: {followed.error}"
+        writer.notify(Notice("unused_correction", record.image, detail))
         return record
-    if before.mask and not record.mask and (not record.stamp or before.matches(record.stamp)):
-        return before  # The photograph is out of reach or unchanged, so its outputs still hold.
-    left = {name: size for name, size in before.outputs.items() if name not in record.outputs}
-    is_alike = before.revision == record.revision or "corrected" not in (
-        before.origin,
-        record.origin,
-    )
-    if record.mask and before.mask == record.mask and before.matches(record.stamp) and is_alike:
-        margin = before.crop_margin if record.crop_margin is None else record.crop_margin
-        return replace(record, outputs=left | record.outputs, crop_margin=margin)
-    for name in left:
-        storage.remove(folder / name)
-    return record
+    if followed.revision is None and writer.reviews.has_correction_at(record.source):
+        detail = "has changed since it was corrected; that correction is kept, but not used"
+        writer.notify(Notice("unused_correction", record.image, detail))
+    return followed
+
+
+def _store_failure(writer: RunWriter, failure: Record, before: Record | None) -> None:
+    if before and before.mask:
+        if failure.content in (None, before.content):
+            return  # The photograph is out of reach or unchanged, so its outputs still hold.
+        writer.delete(before)
+    writer.journal.append(failure)

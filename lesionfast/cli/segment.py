@@ -67,16 +67,22 @@ def command(
                 options.warn(f"{record.image}: {record.error}")
 
         summary = lesionfast.segment_files(
-            inputs, output, chosen, executor=client, on_record=report, **choices
+            inputs,
+            output,
+            chosen,
+            executor=client,
+            on_record=report,
+            on_notice=lambda notice: options.warn(str(notice)),
+            **choices,
         )
     for reason, count in summary.skipped.items():
         click.echo(f"{count} skipped: {reason}")
     if summary.corrected:
-        click.echo(f"{summary.corrected} masks are corrections from a review")
+        click.echo(f"{summary.corrected} masks are corrections")
     click.echo(
         f"{summary.segmented} segmented ({summary.flagged} flagged), {summary.failed} failed, "
         f"{summary.already_done} already done, in {time.perf_counter() - began:.1f} s. "
         f"See {output.rstrip('/')}/manifest.csv"
     )
-    if summary.failed:
+    if summary.failed or any(notice.kind == "not_exported" for notice in summary.notices):
         sys.exit(1)

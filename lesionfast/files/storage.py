@@ -29,6 +29,8 @@ class Stamp(NamedTuple):
     #: Zero where a container does not tell without reading the member.
     size: int
     modified: str
+    #: When a local file was last written, replaced or copied, which no program can set back.
+    changed: int = 0
 
 
 def is_storage_failure(error: BaseException | None) -> bool:
@@ -167,7 +169,7 @@ def stamp(name: str) -> Stamp | None:
         return None
     except (ValueError, FolderError):  # No file can have this name, or its container is damaged.
         return None
-    return Stamp(status.st_size, str(status.st_mtime_ns))
+    return Stamp(status.st_size, str(status.st_mtime_ns), status.st_ctime_ns)
 
 
 def is_folder(name: str) -> bool:

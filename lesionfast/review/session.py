@@ -1,22 +1,26 @@
 """A run under review: its queue, and the decisions on it."""
 
-import base64
+import logging
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from lesionfast.batch.corrections import reapply
-from lesionfast.batch.folder import RunFolder
-from lesionfast.batch.journal import Records, appending
+from lesionfast.batch.content import is_unchanged
+from lesionfast.batch.exports import export
+from lesionfast.batch.folder import MANIFEST, RunFolder
+from lesionfast.batch.journal import REMOVED, Journal
+from lesionfast.batch.migration import migrate
+from lesionfast.batch.notices import Notice
 from lesionfast.batch.records import Record
-from lesionfast.batch.reviews import JOURNAL, Reviews, Revision, Verdict
-from lesionfast.core.errors import ImageError, LesionfastError, ParameterError
+from lesionfast.batch.reviews import PAGE, Reviews, Revision, Verdict, encode_correction
+from lesionfast.batch.work import Segmenting
+from lesionfast.batch.writer import RunWriter
+from lesionfast.core.errors import LesionfastError, ParameterError
 from lesionfast.core.outline import Outline
 from lesionfast.files import storage
-from lesionfast.files.masks import encode_mask
 from lesionfast.ops.spline import Spline
 
 #: The manifest of a larger run takes long enough to be felt, so it is written in a pause.
@@ -37,6 +41,7 @@ class Entry(NamedTuple):
     image: str
     source: str
     size: int | None
+    content: str | None
     confidence: float | None
     flags: str
     status: str
@@ -52,6 +57,7 @@ class Entry(NamedTuple):
             record["image"],
             record["source"],
             record.get("stamp", [None])[0],
+            record.get("content"),
             computed.get("confidence"),
             computed.get("flags") or "",
             status,
@@ -71,7 +77,7 @@ class Correction(NamedTuple):
         if self.curve and not outline.area:
             raise ParameterError("Not saved: the outline holds no pixel of the image")
         return {
-            "mask": base64.b64encode(encode_mask(outline)).decode(),
+            "mask": encode_correction(outline),
             "control_points": self.curve and self.curve.control_points.tolist(),
             "pinned": self.pinned,
         }
@@ -84,17 +90,23 @@ class ReviewSession:
         self.folder, self._lock = folder, threading.RLock()
         self._entries: dict[str, Entry] = {}
         self._order: list[str] = []
-        self._stamps: dict[str, Any] | None = None
         self._pending_export: threading.Timer | None = None
-        self.reviews = Reviews(folder)
-        with self._writing():  # Finish whatever a kill cut short.
-            for entry in list(self._entries.values()):
-                if entry.status != "open" or self.reviews.candidates(entry.source, entry.size):
-                    with suppress(ImageError):  # A file is gone, and the next run will make it.
-                        self._apply(self._records[entry.image])
-            journal, manifest = map(storage.stamp, (self.reviews.journal, folder / "manifest.csv"))
+        with folder.lock("records"):
+            migrate(folder)
+            self._read()
+            for entry in list(self._entries.values()):  # Finish whatever a kill cut short.
+                is_reviewed = self.reviews.may_concern(entry.source, entry.content, entry.size)
+                if entry.status != "open" or is_reviewed:
+                    self._apply(self._with_edit(self._writer.journal[entry.image]))
+            journal = storage.stamp(f"{folder.journals}/{PAGE}.log")
+            manifest = storage.stamp(folder / MANIFEST)
             if not manifest or (journal and int(journal.modified) >= int(manifest.modified)):
                 self._export_soon()
+
+    @property
+    def reviews(self) -> Reviews:
+        """What people decided on the run's images."""
+        return self._writer.reviews
 
     def queue(self, status: str, flag: str) -> dict[str, Any]:
         """The images with a status and a flag, least confident first. Empty text matches all."""
@@ -130,7 +142,7 @@ class ReviewSession:
     def record(self, number: int) -> Record:
         with self._lock:
             image = self.entry(number).image
-            return self._newer.get(image) or self._records[image]
+            return self._writer.journal[image]
 
     def revisions(self, record: Record) -> list[Revision]:
         with self._lock:
@@ -140,7 +152,7 @@ class ReviewSession:
     def version(self, record: Record) -> str:
         """Changes with everything that a decision rests on."""
         times = [revision.time for revision in self.revisions(record)[-1:]]
-        return repr((list(record.stamp or ()), record.fingerprint, times))
+        return repr((record.content, record.orientation, record.fingerprint, times))
 
     def decide(
         self,
@@ -158,44 +170,61 @@ class ReviewSession:
             revision = Revision(verdict=verdict, computed=str(record.fingerprint))
             if correction:
                 revision = replace(revision, **correction.stored(record))
-            elif verdict and record.origin == "corrected":
-                revision = replace(self.revisions(record)[-1], time=revision.time, verdict=verdict)
+            record = self._with_edit(record)
+            earlier = self.revisions(record)
+            if verdict and not correction and earlier and earlier[-1].mask:
+                revision = replace(earlier[-1], time=revision.time, verdict=verdict)
             self.reviews.add(record, revision)
-            self._apply(record)
+            error = self._apply(record)
             self._export_soon()
+            if error:
+                raise ParameterError(f"Saved, but the mask's file is not up to date: {error}")
 
     def close(self) -> None:
         with self._lock:
             if self._pending_export:
                 self._pending_export.cancel()
-                self.folder.export()
+                self._export()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        with self._lock, self.folder.lock("reviews", wait=True):
+        with self._lock, self.folder.lock("records"):
             self._refresh()
             yield
 
-    def _apply(self, record: Record) -> None:
-        if (newer := reapply(record, self.reviews)) != record:
-            with appending(self.folder.journals, JOURNAL, self._records.next_time) as append:
-                append(newer)
-            self._newer[newer.image], self._entries[newer.image] = newer, Entry.of(vars(newer))
-            self._stamps = (self._stamps or {}) | {
-                (own := self.reviews.journal): storage.stamp(own)
-            }
+    def _with_edit(self, record: Record) -> Record:
+        """The record once any edit of its mask's file has become a correction."""
+        if record.mask in self._writer.inspect(record).edited:
+            self._apply(record, redraw=True)
+        return self._writer.journal[record.image]
+
+    def _apply(self, record: Record, *, redraw: bool = False) -> str | None:
+        """Bring an image in line with its review, or say why that cannot be done."""
+        if obstacle := obstacle_to_review(record):
+            return obstacle
+        newer = self._writer.follow_review(record, redraw=redraw)
+        if not newer.error and newer != record:
+            self._writer.journal.append(newer)
+            self._writer.journal.flush()
+        return newer.error
 
     def _refresh(self) -> None:
         """Read the journals again if another process has written to them."""
-        if (stamps := dict(storage.walk(self.folder.journals))) == self._stamps:
-            return
+        if not self._writer.journal.is_up_to_date():
+            self._read()
+
+    def _read(self) -> None:
         entries: dict[str, Entry] = {}
-        self.folder.settings()
-        self.reviews.keep_up()
-        self._records = Records(
-            self.folder.journals, lambda each: entries.update({each["image"]: Entry.of(each)})
-        )
-        self._stamps, self._entries, self._newer = stamps, entries, dict[str, Record]()
+
+        def note(stored: dict[str, Any]) -> None:
+            if stored["status"] == REMOVED:
+                entries.pop(stored["image"], None)
+            else:
+                entries[stored["image"]] = Entry.of(stored)
+
+        journal = Journal(self.folder.journals, PAGE, note)
+        self._writer: RunWriter = RunWriter(Segmenting.redrawing(self.folder), journal, _log)
+        self._entries = entries
         self._order += sorted(
             entries.keys() - set(self._order),
             key=lambda image: (
@@ -208,20 +237,28 @@ class ReviewSession:
         if self._pending_export:
             self._pending_export.cancel()
         if len(self._entries) <= _EXPORTED_AT_ONCE:
-            self.folder.export()
+            self._export()
         else:
-            self._pending_export = threading.Timer(_PAUSE_SECONDS, self.folder.export)
+            self._pending_export = threading.Timer(_PAUSE_SECONDS, self._export)
             self._pending_export.daemon = True
             self._pending_export.start()
+
+    def _export(self) -> None:
+        for notice in export(self.folder):
+            _log(notice)
+
+
+def _log(notice: Notice) -> None:
+    logging.getLogger("lesionfast").warning("%s", notice)
 
 
 def obstacle_to_review(record: Record) -> str | None:
     if record.error:
         return f"This image failed: {record.error}"
-    if (stamp := storage.stamp(record.source)) is None:
+    if storage.stamp(record.source) is None:
         return (
             f"The photograph has moved from {record.source}. Segment its new place into this run."
         )
-    if not record.matches(stamp):
+    if not is_unchanged(record):
         return "The photograph has changed since it was segmented. Run segment again."
     return None

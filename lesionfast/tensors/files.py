@@ -58,7 +58,7 @@ class GpuStage:
                 zip(order, self._detect([decoded[each] for each in order]), strict=False)
             )
             yield from (
-                job._replace(sighting=detections.get(place)) for place, job in enumerate(done)
+                job._replace(coarse=detections.get(place)) for place, job in enumerate(done)
             )
             left += len(done) - len(detections)
         if left:

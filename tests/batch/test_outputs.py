@@ -1,5 +1,5 @@
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from pycocotools import mask as rle
 from pycocotools.coco import COCO
 
@@ -14,6 +14,18 @@ def test_run_lengths_are_pycocotools(random):
         mask = random_mask(random, random_shape(random, 200)) | (random.random() < 0.1)
         counts = annotation(Outline.from_mask(mask))["segmentation"]["counts"]
         assert counts == rle.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
+
+
+def test_coco_geometry_is_upright(random):
+    mask = random_mask(random, random_shape(random, 60))
+    for orientation in range(1, 9):
+        picture = Image.fromarray(mask)
+        picture.getexif()[0x0112] = orientation
+        expected = rle.encode(np.asfortranarray(ImageOps.exif_transpose(picture), np.uint8))
+        entry = annotation(Outline.from_mask(mask), orientation)
+        assert entry["segmentation"]["counts"] == expected["counts"].decode()
+        assert list(entry["segmentation"]["size"]) == expected["size"]
+        assert entry["bbox"] == rle.toBbox(expected).tolist()
 
 
 def test_coco_opens_in_pycocotools(photos, tmp_path):

@@ -32,7 +32,7 @@ def test_only_what_is_missing_failed_or_changed_is_done_again(tmp_path):
     (out / "masks/ISIC_0000003_segmentation.png").write_bytes(b"")
     with (out / ".lesionfast/journals/1-of-1.log").open("ab") as journal:
         journal.write(b'\n9000000000000000000 {"image":"ISIC_0000004.jpg","sta')
-    assert counts(segment_files(photos, out)) == (4, 0, 2)
+    assert counts(segment_files(photos, out)) == (3, 0, 3)
     assert counts(segment_files(photos, out, overlays=True)) == (6, 0, 0)
     assert counts(segment_files(photos.rename(tmp_path / "moved"), out)) == (0, 0, 6)
     assert all("/moved/" in row["source"] for row in manifest(out).values())
@@ -59,12 +59,6 @@ def test_outputs_survive_another_root_and_an_absent_drive(photos, tmp_path):
     assert before.items() <= masks_in(out).items()
     assert len(list((out / "crops").iterdir())) == 3
     assert len(json.loads((out / "coco.json").read_text())["annotations"]) == 4
-
-
-def test_another_photograph_of_the_same_name_is_refused(photos, tmp_path):
-    segment_files(photos, out := tmp_path / "out")
-    with pytest.raises(FolderError, match=r"another ISIC_0000000\.jpg"):
-        segment_files(many_photos(tmp_path / "other", 1), out)
 
 
 def test_overwriting_spares_files_that_are_not_ours(photos, tmp_path):

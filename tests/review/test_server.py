@@ -1,4 +1,6 @@
+import base64
 import http.client
+import io
 import json
 import os
 import shutil
@@ -62,6 +64,9 @@ def test_what_is_refused(photos, tmp_path):
         assert not (out / "corrections").exists()
         for photo in photos.iterdir():
             os.utime(photo, (1, 1))
+        assert b"has changed" not in ask(address, "images/0")[1]
+        for photo in photos.iterdir():
+            Image.open(photo).rotate(180).save(photo)
         assert b"has changed" in ask(address, "images/0")[1]
         photos.rename(tmp_path / "elsewhere")
         assert b"has moved" in ask(address, "images/0")[1]
@@ -88,10 +93,11 @@ def test_everything_uses_the_correction(corrected, photos, tmp_path):
     out, name = corrected
     rejected = decide(out, 1, "rejected")
     assert np.array_equal(mask_of(out, name), DRAWN)
-    assert Image.open(out / f"crops/{name[:-4]}_crop.jpg").size == (
-        DRAWN.any(0).sum(),
-        DRAWN.any(1).sum(),
-    )
+    row, sides = manifest(out)[name], ("min_column", "min_row", "max_column", "max_row")
+    left, top, right, bottom = (int(row[f"crop_{side}"]) for side in sides)
+    assert Image.open(out / f"crops/{name[:-4]}_crop.jpg").size == (right - left, bottom - top)
+    assert DRAWN[top:bottom, left:right].sum() == DRAWN.sum()
+    assert right - left <= 48
     coco = json.loads((out / "coco.json").read_text())
     areas = {
         image["file_name"]: each["area"]
@@ -144,7 +150,7 @@ def test_a_save_that_was_cut_short_is_finished(corrected):
     assert mask_of(out, name).sum() > 2 * DRAWN.sum()
 
 
-@pytest.mark.parametrize(("text", "message"), [("{", "damaged"), ('{"format": 2}', "newer")])
+@pytest.mark.parametrize(("text", "message"), [("{", "damaged"), ('{"format": 3}', "newer")])
 def test_an_unreadable_correction_stops_the_run(corrected, photos, text, message):
     out, name = corrected
     (out / f"corrections/{name}.json").write_text(text)
@@ -183,8 +189,10 @@ def test_no_lesion_and_a_mask_that_was_touched_up_elsewhere(photos, tmp_path):
     Image.fromarray(DRAWN).save(out / record.mask)
     decide(out, 0, "accepted", Correction(None, []))
     assert not mask_of(out, record.image).any()
+    edit, _ = ReviewSession(RunFolder(str(out))).revisions(record)
+    assert np.array_equal(Image.open(io.BytesIO(base64.b64decode(edit.mask))), DRAWN)
     decide(out, 0, None)
-    assert np.array_equal(mask_of(out, record.image), DRAWN)
+    assert np.array_equal(mask_of(out, record.image), lesionfast.segment(record.source).mask)
 
 
 def test_a_mask_that_was_edited_elsewhere_becomes_a_correction(photos, tmp_path):

@@ -49,9 +49,6 @@ class CoarseDetection(NamedTuple):
             flags += (Flag.TOUCHES_EDGE,)
         return Detection(outline, flags, quality=self.quality)
 
-    def finding(self, shape: Shape) -> Detection:
-        return self.at_full_size(shape)
-
     def _touches_only_margin(self, outline: Outline) -> bool:
         if self.picture is None or outline.bbox is None or outline.touches_edge:
             return False
