@@ -33,8 +33,8 @@ from .ops.spline import Spline as Spline
 from .ops.texture import equalize_texture as equalize_texture
 from .ops.variance import local_variance as local_variance
 from .ops.watershed import watershed as watershed
+from .result import Result as Result
 from .runs import segment_files as segment_files
-from .segmentation import Result as Result
 from .segmentation import segment as segment
 from .segmentation import segment_all as segment_all
 from .tensors.segmentation import TensorResult as TensorResult

@@ -11,7 +11,8 @@ from lesionfast.core.photo import Photo
 from lesionfast.core.types import Mask, Points
 from lesionfast.methods.base import Hints, Method
 from lesionfast.methods.catalogue import resolve
-from lesionfast.segmentation import Result, segment_photo
+from lesionfast.result import Result
+from lesionfast.segmentation import segment_photo
 
 _ORDERS = {"rgb": (0, 1, 2), "bgr": (2, 1, 0)}
 

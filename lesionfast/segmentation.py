@@ -1,118 +1,25 @@
 """One image in, one result out."""
 
-import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from lesionfast.core.atomic import write_atomic
 from lesionfast.core.errors import ParameterError
 from lesionfast.core.flags import Flag, Quality
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
-from lesionfast.core.types import Box, Mask, Points, Shape
+from lesionfast.core.types import Box
 from lesionfast.files.images import Source, open_photo
-from lesionfast.files.masks import encode_mask
 from lesionfast.methods.auto.method import Auto
 from lesionfast.methods.base import Detection, Hints, Method
 from lesionfast.methods.catalogue import resolve
 from lesionfast.network.prediction import Prediction, Thumbnail
 from lesionfast.network.weights import load_weights
+from lesionfast.result import Result
 
 if TYPE_CHECKING:
     from lesionfast.ops.features import Features
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Result:
-    """A lesion's outline. The mask, the contour and the rest are worked out on first use.
-
-    Attributes
-    ----------
-    outline
-        The mask as runs of pixels.
-    orientation
-        The EXIF orientation that the image's file carries, 1 to 8. Coordinates ignore it.
-    stages
-        The method's intermediate results by name, if `segment` was asked for them.
-
-    Examples
-    --------
-    >>> import lesionfast
-    >>> from lesionfast.samples import draw_lesion
-    >>> result = lesionfast.segment(draw_lesion().image)
-    >>> result.mask.shape
-    (480, 640)
-    >>> result.area == int(result.mask.sum())
-    True
-    >>> result.save("mask.png")
-    """
-
-    outline: Outline
-    #: Gives the confidence and the flags, which may take a pass of the network.
-    _estimate_quality: Callable[[], Quality]
-    orientation: int = 1
-    stages: Mapping[str, Any] = field(default_factory=dict)
-
-    @cached_property
-    def _quality(self) -> Quality:
-        return self._estimate_quality()
-
-    @property
-    def confidence(self) -> float:
-        """An estimate of the mask's Jaccard against an expert's, from 0 to 1; 0 if it is empty."""
-        return self._quality.confidence
-
-    @property
-    def flags(self) -> tuple[Flag, ...]:
-        """What there is to know about the mask; empty if all is well."""
-        return self._quality.flags
-
-    @property
-    def shape(self) -> Shape:
-        """The image's height and width."""
-        return self.outline.shape
-
-    @cached_property
-    def mask(self) -> Mask:
-        """True on the lesion, at the image's size."""
-        return self.outline.to_mask()
-
-    @cached_property
-    def contour(self) -> Points:
-        """The outer border as (K, 2) floats, row first, clockwise, with no repeated end."""
-        return self.outline.contour()
-
-    @property
-    def bbox(self) -> tuple[int, int, int, int] | None:
-        """Half-open (min_row, min_column, max_row, max_column), or None for an empty mask."""
-        return self.outline.bbox
-
-    @property
-    def area(self) -> int:
-        """The number of pixels in the mask."""
-        return self.outline.area
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the mask as a one-bit PNG, with the image's orientation tag.
-
-        Parameters
-        ----------
-        path
-            Where to write it. The name must end in ``.png``.
-        """
-        target = Path(path)
-        if not target.name.lower().endswith(".png"):
-            raise ParameterError(f"a mask is saved as .png, not as {target.name}")
-        write_atomic(target, encode_mask(self.outline, self.orientation))
-
-    def __repr__(self) -> str:
-        geometry = f"shape={self.shape}, area={self.area}, bbox={self.bbox}"
-        return f"Result({geometry}, confidence={self.confidence:.2f}, flags={self.flags})"
 
 
 def segment(
@@ -243,12 +150,17 @@ def to_result(photo: Photo, detection: Detection, *, stages: bool = False) -> Re
     if outline.touches_edge:
         flags += (Flag.TOUCHES_EDGE,)
     quality = detection.quality if outline.area else _quality_of_nothing(detection)
-    # These are partials, since a result must pickle.
+    # The result keeps thumbnails, and never the image. Partials let it pickle.
+    planes = detection.thumbnail
     if quality is not None:
         estimate = partial(Quality, quality.confidence, flags + quality.flags)
-    else:  # The result keeps a thumbnail for this, and never the image.
-        estimate = partial(_quality_by_network, *Thumbnail.within_margins(photo), outline, flags)
-    return Result(outline, estimate, photo.orientation, detection.stages() if stages else {})
+        planes = Thumbnail.of(photo).planes if planes is None else planes
+    else:
+        whole = Thumbnail.of(photo)
+        estimate = partial(_quality_by_network, *whole.within_margins(photo), outline, flags)
+        planes = whole.planes
+    kept_stages = detection.stages() if stages else {}
+    return Result(outline, estimate, photo.orientation, kept_stages, planes)
 
 
 def _quality_of_nothing(detection: Detection) -> Quality:

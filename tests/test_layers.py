@@ -20,6 +20,7 @@ LAYERS = [
     "samples",
     "methods",
     "datasets",
+    "result",
     "segmentation",
     "frames",
     "batch",

@@ -14,7 +14,7 @@ from lesionfast.files import coco
 from lesionfast.files.crops import cut_crop
 from lesionfast.files.masks import encode_mask
 from lesionfast.files.overlays import encode_overlay
-from lesionfast.segmentation import Result
+from lesionfast.result import Result
 
 _BOX_FIELDS = ("min_row", "min_column", "max_row", "max_column")
 _CROP_BOX_FIELDS = tuple(f"crop_{name}" for name in _BOX_FIELDS)

@@ -11,7 +11,8 @@ from lesionfast.core.errors import ParameterError
 from lesionfast.files.images import Source
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
-from lesionfast.segmentation import Result, segment
+from lesionfast.result import Result
+from lesionfast.segmentation import segment
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,8 @@ from lesionfast.files import storage
 from lesionfast.files.images import open_encoded
 from lesionfast.files.masks import encode_mask, read_mask
 from lesionfast.methods.base import Detection
-from lesionfast.segmentation import Result, to_result
+from lesionfast.result import Result
+from lesionfast.segmentation import to_result
 
 
 @dataclass(frozen=True)

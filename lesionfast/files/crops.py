@@ -11,6 +11,7 @@ from lesionfast.core.photo import Photo
 from lesionfast.core.types import Box, Mask, Planes, Shape
 from lesionfast.files.jpeg.photo import JpegReader
 from lesionfast.files.orientation import orientation_tag, to_upright, upright_shape
+from lesionfast.files.overlays import as_picture, enlarged
 from lesionfast.files.png import encode_mask
 
 CropFormat = Literal["jpeg", "png"]
@@ -98,19 +99,13 @@ def _overlap(start: int, stop: int, length: int, size: int) -> tuple[int, int, s
 
 
 def _resized(part: Photo, shape: Shape) -> Planes:
-    """By the mean of areas where it shrinks, and by bilinear interpolation where it grows."""
+    """By the mean of areas where it shrinks, and by interpolation where it grows."""
     if part.shape[0] >= shape[0] and part.shape[1] >= shape[1]:
         return part.resized(shape)[0]
-    from PIL import Image
-
-    pictures = (Image.fromarray(plane) for plane in part.planes())
-    return np.array([each.resize(shape[::-1], Image.Resampling.BILINEAR) for each in pictures])
+    return np.array(enlarged(part.planes(), shape).split())
 
 
 def _encode(planes: Planes, kind: CropFormat, orientation: int = 1) -> bytes:
-    from PIL import Image
-
-    picture = Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
     file = io.BytesIO()
-    picture.save(file, kind, exif=orientation_tag(orientation), **_OPTIONS[kind])
+    as_picture(planes).save(file, kind, exif=orientation_tag(orientation), **_OPTIONS[kind])
     return file.getvalue()

@@ -8,8 +8,8 @@ import numpy as np
 
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo, bounded_shape
-from lesionfast.core.types import Mask
-from lesionfast.files.orientation import orientation_tag
+from lesionfast.core.types import Mask, Planes, Shape
+from lesionfast.files.orientation import orientation_tag, to_upright
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -20,14 +20,30 @@ OVERLAY_SIZE = 1024
 _SIDE_PER_STROKE = 400
 
 
+def as_picture(planes: Planes) -> "Image.Image":
+    from PIL import Image
+
+    return Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
+
+
+def enlarged(planes: Planes, shape: Shape) -> "Image.Image":
+    from PIL import Image
+
+    return as_picture(planes).resize(shape[::-1], Image.Resampling.BILINEAR)
+
+
+def upright(picture: "Image.Image", orientation: int) -> "Image.Image":
+    from PIL import Image
+
+    return Image.fromarray(to_upright(np.asarray(picture), orientation))
+
+
 def draw_outlines(
     photo: Photo, outlines: Iterable[tuple[Outline, str]], size: int
 ) -> "Image.Image":
     """The photo, at most `size` pixels a side, with each outline in its colour."""
-    from PIL import Image
-
     planes, _ = photo.resized(bounded_shape(photo.shape, size))
-    picture = Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
+    picture = as_picture(planes)
     for outline, colour in outlines:
         draw_border(picture, outline, colour)
     return picture

@@ -40,12 +40,10 @@ class Thumbnail(NamedTuple):
     def of(cls, photo: Photo) -> "Thumbnail":
         return cls(*photo.resized(input_shape(photo.shape)))
 
-    @classmethod
-    def within_margins(cls, photo: Photo) -> "tuple[Thumbnail, Box]":
+    def within_margins(self, photo: Photo) -> "tuple[Thumbnail, Box]":
         """The thumbnail of what lies within a photograph's flat margins, and the box of that."""
-        whole = cls.of(photo)
-        window = within_margins(photo, whole.planes)
-        return whole if window == (0, 0, *photo.shape) else cls.of(photo.cropped(window)), window
+        window = within_margins(photo, self.planes)
+        return self if window == (0, 0, *photo.shape) else self.of(photo.cropped(window)), window
 
 
 @dataclass(frozen=True, eq=False)
