@@ -5,8 +5,6 @@ begins, where its output goes, and which bytes make up a window. Sizes and strid
 other tables, and one loop runs every layer.
 """
 
-from typing import Any
-
 import numpy as np
 
 from lesionfast_kernels.arrays import Bytes1, Floats1, Floats3, Ints1, Ints2, Longs2, Out
@@ -16,9 +14,8 @@ from lesionfast_kernels.tiles import (
     LARGEST_TILE,
     STEP,
     add_activations,
-    add_products,
+    convolve,
     load_lanes,
-    new_tile,
     store_activations,
     store_floats,
 )
@@ -105,34 +102,27 @@ def run_layers(
         targets = pixels[1, first_pixel:]
         offsets = steps[first_step : first_step + step_count]
         for group in range(0, channels, GROUP):
-            biases = new_tile(load_lanes(constants[0], first_channel))
+            biases = load_lanes(constants[0], first_channel)
             factors = load_lanes(constants[1], first_channel)
             scales = load_lanes(constants[2], first_channel)
-            for first in range(0, pixel_count, len(biases)):
-                tile = _convolve(
-                    biases, weights[first_weight:], maps, windows[at(first) :], offsets
-                )
+            filters = weights[first_weight:]
+            first = 0
+            while first < pixel_count:
+                tile = convolve(biases, filters, maps, windows[at(first) :], offsets)
                 if layer == len(layers) - 1:
                     for pixel, sums in enumerate(tile):
                         store_floats(sums, scales, head, targets[at(first + pixel)])
                 elif to_skip:
-                    for pixel, sums in enumerate(tile):
-                        corner = targets[at(first + pixel)] + group
-                        for shift in (0, channels, row_bytes, row_bytes + channels):
-                            joined = add_activations(sums, factors, maps, corner + shift + to_skip)
-                            store_activations(joined, scales, maps, corner + shift)
+                    for shift in (0, channels, row_bytes, row_bytes + channels):
+                        for pixel, sums in enumerate(tile):
+                            target = targets[at(first + pixel)] + group + shift
+                            joined = add_activations(sums, factors, maps, target + to_skip)
+                            store_activations(joined, scales, maps, target)
                 else:
                     for pixel, sums in enumerate(tile):
                         store_activations(sums, scales, maps, targets[at(first + pixel)] + group)
+                first += len(tile)
             first_channel += GROUP
             first_weight += step_count * STEP * GROUP
         first_pixel += pixel_count + LARGEST_TILE
         first_step += step_count
-
-
-@inline
-def _convolve(tile: Any, weights: Bytes1, maps: Bytes1, windows: Ints1, offsets: Ints1) -> Any:
-    """Add the products of a group's weights with the first windows. This is the inner loop."""
-    for step in range(len(offsets)):
-        tile = add_products(tile, weights, step * STEP * GROUP, maps, windows, offsets[step])
-    return tile

@@ -14,6 +14,7 @@ from lesionfast_kernels.tiles import QUAD
 BYTE = ir.IntType(8)
 SHORT = ir.IntType(16)
 INT = ir.IntType(32)
+LONG = ir.IntType(64)
 
 
 def shuffle(builder: Any, indices: Collection[int], first: Any, second: Any = None) -> Any:
@@ -22,15 +23,16 @@ def shuffle(builder: Any, indices: Collection[int], first: Any, second: Any = No
     return builder.shuffle_vector(first, first if second is None else second, order)
 
 
-def _viewed(builder: Any, vector: Any, element: Any) -> Any:
+def viewed(builder: Any, vector: Any, element: Any) -> Any:
+    """The same bits, as a vector of other integers."""
     bits = vector.type.count * vector.type.element.width
     return builder.bitcast(vector, ir.VectorType(element, bits // element.width))
 
 
 def _repeated(builder: Any, activations: Any, element: Any, index: int, count: int) -> Any:
-    """One element of the activations, of 16 or 32 bits, in every place of a register of bytes."""
-    copies = shuffle(builder, [index] * count, _viewed(builder, activations, element))
-    return _viewed(builder, copies, BYTE)
+    """One element of the activations in every place of a register of bytes."""
+    copies = shuffle(builder, [index] * count, viewed(builder, activations, element))
+    return viewed(builder, copies, BYTE)
 
 
 def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
@@ -45,8 +47,17 @@ def _vnni(builder: Any, sums: Any, weights: Any, activations: Any, quad: int) ->
     """One `vpdpbusd`, which LLVM encodes for AVX-512 VNNI or for AVX-VNNI."""
     lanes = sums.type.count
     factors = _repeated(builder, activations, INT, quad, lanes), weights
-    words = [_viewed(builder, factor, INT) for factor in factors]
+    words = [viewed(builder, factor, INT) for factor in factors]
     return _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", sums.type, sums, *words)
+
+
+def _paired_vnni(builder: Any, sums: Any, weights: Any, activations: Any, quad: int) -> Any:
+    """The same on two quads at once, for which each channel has two sums side by side."""
+    lanes = sums.type.count
+    values = viewed(builder, _repeated(builder, activations, LONG, 0, lanes // 2), INT)
+    return _call(
+        builder, f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", sums.type, sums, values, weights
+    )
 
 
 #: By the number of sums in a register: `pmaddubsw` and `pmaddwd`.
@@ -78,12 +89,12 @@ def _portable(builder: Any, sums: Any, weights: Any, activations: Any, quad: int
     """Plain LLVM, for any processor. On NEON it becomes `smull`, `smlal` and `sadalp`."""
     lanes = sums.type.count
     shorts = ir.VectorType(SHORT, 2 * lanes)
-    weight_pairs = _viewed(builder, weights, SHORT)
+    weight_pairs = viewed(builder, weights, SHORT)
     products = []
     for half in range(QUAD // 2):
         own_weights = shuffle(builder, range(half, 2 * lanes, 2), weight_pairs)
         values = _repeated(builder, activations, SHORT, 2 * quad + half, lanes)
-        factors = _viewed(builder, own_weights, BYTE), values
+        factors = viewed(builder, own_weights, BYTE), values
         products.append(builder.mul(*(builder.sext(factor, shorts) for factor in factors)))
     pairs = builder.add(*products)
     even, odd = (shuffle(builder, range(first, 2 * lanes, 2), pairs) for first in (0, 1))
@@ -105,10 +116,15 @@ class DotProduct(NamedTuple):
     #: The quads that one load brings. x86 repeats a quad as it loads it, and NEON as it multiplies.
     quads: int = 1
 
+    @property
+    def is_paired(self) -> bool:
+        """With a whole group in one register, a load for each product would set the pace."""
+        return self.add is _paired_vnni
+
 
 #: The quickest first.
 DOT_PRODUCTS = {
-    "AVX-512 VNNI": DotProduct({"avx512vnni", "avx512bw"}, _vnni, lanes=16, pixels=8),
+    "AVX-512 VNNI": DotProduct({"avx512vnni", "avx512bw"}, _paired_vnni, 16, pixels=6, quads=2),
     "AVX-VNNI": DotProduct({"avxvnni", "avx2"}, _vnni, lanes=8, pixels=6),
     "AVX-512": DotProduct({"avx512bw"}, _x86_pairs, lanes=16, pixels=6),
     "AVX2": DotProduct({"avx2"}, _x86_pairs, lanes=8, pixels=4),

@@ -17,10 +17,10 @@ from lesionfast_kernels.compiler import instruction
 GROUP = 16
 #: The inputs that one lane multiplies and adds at once.
 QUAD = 4
-#: The consecutive inputs that one call of `add_products` takes from each window.
+#: The consecutive inputs that one step of `convolve` takes from each window.
 STEP = 2 * QUAD
 #: No processor's tile has more pixels.
-LARGEST_TILE = 8
+LARGEST_TILE = 6
 #: The greatest activation, and the greatest size of a weight.
 TOP = 127
 
@@ -29,15 +29,10 @@ _LOWERING = "lowering_tiles"
 #: ``load_lanes(words, index)`` reads `GROUP` integers or floats.
 load_lanes: Callable[[Any, int], Any] = instruction("load_lanes", _LOWERING)
 
-#: ``new_tile(lanes)`` repeats the lanes for each pixel of a tile.
-new_tile: Callable[[Any], tuple[Any, ...]] = instruction("new_tile", _LOWERING)
-
-#: ``add_products(tile, weights, index, maps, windows, offset)`` adds to the sums of each pixel the
-#: products of `STEP` activations, at ``maps[windows[pixel] + offset]``, with the weights from
-#: `index` on. Those are ordered by quad, then channel, then input.
-add_products: Callable[[Any, Any, int, Any, Any, int], tuple[Any, ...]] = instruction(
-    "add_products", _LOWERING
-)
+#: ``convolve(biases, weights, maps, windows, steps)`` is the tile of the first few windows. For each
+#: step, it adds the products of `STEP` activations at ``maps[window + step]`` with the next weights,
+#: which are ordered by quad, then channel, then input.
+convolve: Callable[[Any, Any, Any, Any, Any], tuple[Any, ...]] = instruction("convolve", _LOWERING)
 
 #: ``add_activations(sums, factors, maps, index)`` adds multiples of `GROUP` activations.
 add_activations: Callable[[Any, Any, Any, int], Any] = instruction("add_activations", _LOWERING)
