@@ -125,6 +125,12 @@ def inline(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _R
     return cast(Callable[_Parameters, _Result], deferred)
 
 
+def strict(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Like `inline`, but floats are rounded as written, and so alike on every processor."""
+    deferred = _Deferred(lambda: load_numba().inlined(function, OPTIONS | {"fastmath": False}))
+    return cast(Callable[_Parameters, _Result], deferred)
+
+
 def instruction(name: str, module: str = "lowering") -> Any:
     """One of the code generators in `lowering`, to be called within kernels."""
 
@@ -141,6 +147,10 @@ def _numba_type(hint: Any, open_element: str) -> Any:
 
     if hint in (bool, int, float):
         return numba.typeof(hint())
+    if typing.get_origin(hint) is tuple:
+        return numba.types.Tuple(
+            [_numba_type(part, open_element) for part in typing.get_args(hint)]
+        )
     array, dimensions, *marks = typing.get_args(hint)
     element = typing.get_args(array)[-1]
     (scalar,) = typing.get_args(element) or (element,)

@@ -11,6 +11,12 @@ choose: Callable[[Any, Any, Any], Any] = instruction("choose")
 four_bytes: Callable[[Any, int], int] = instruction("four_bytes")
 #: ``prefetch(array, index)`` starts to load an element that is needed soon. Any index is safe.
 prefetch: Callable[[Any, int], None] = instruction("prefetch")
+#: The channels that `mean_pixel` takes at once.
+PIXEL_LANES = 4
+#: ``mean_pixel(sums, index, stride, weights, area)`` adds up weighted pixels of 32-bit sums, which
+#: lie `stride` apart. It divides by the area, rounds halves up, and gives the channels as the bytes
+#: of one word, the first of them lowest.
+mean_pixel: Callable[[Any, int, int, Any, int], int] = instruction("mean_pixel")
 
 # No loop makes the auto-vectoriser hold the FFT's values in registers, so it spells them out as
 # phasors: this many complex numbers, which take +, - and *.

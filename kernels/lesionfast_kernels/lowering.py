@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from lesionfast_kernels.intrinsics import LANES
+from lesionfast_kernels.intrinsics import LANES, PIXEL_LANES
 from lesionfast_kernels.numba_internals import cgutils
 
 _INT = ir.IntType(32)
@@ -31,10 +31,10 @@ def pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any,
     return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
 
 
-def splat(builder: Any, value: Any) -> Any:
-    """A value in each of `LANES` places."""
-    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)([0] * LANES))
+def splat(builder: Any, value: Any, count: int = LANES) -> Any:
+    """A value in each place of a vector."""
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, count)([0] * count))
 
 
 def choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
@@ -68,3 +68,33 @@ def prefetch(context: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.intp), generate
+
+
+def mean_pixel(context: Any, sums: Any, index: Any, stride: Any, weights: Any, area: Any) -> Any:
+    double = ir.DoubleType()
+    doubles, integers, levels = (
+        ir.VectorType(element, PIXEL_LANES) for element in (double, _INT, ir.IntType(8))
+    )
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sum_array, index, stride, weight_array, area = arguments
+        factors = context.make_array(weights)(context, builder, weight_array)
+        area = builder.sitofp(area, double)
+        # The sums are exact. A quarter more keeps the rounded quotient off any whole number.
+        start = builder.fadd(builder.fmul(area, double(0.5)), double(0.25))
+        total = cgutils.alloca_once_value(builder, splat(builder, start, PIXEL_LANES))
+        with cgutils.for_range(builder, factors.nitems) as loop:
+            place = builder.add(index, builder.mul(loop.index, stride))
+            pixel = builder.load(
+                pointer(context, builder, sums, sum_array, place, integers), align=4
+            )
+            weight = splat(
+                builder, builder.load(builder.gep(factors.data, [loop.index])), PIXEL_LANES
+            )
+            part = builder.fmul(builder.sitofp(pixel, doubles), weight, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), part, flags=["contract"]), total)
+        scale = splat(builder, builder.fdiv(double(1), area), PIXEL_LANES)
+        means = builder.fptosi(builder.fmul(builder.load(total), scale), integers)
+        return builder.bitcast(builder.trunc(means, levels), _INT)
+
+    return types.uint32(sums, types.intp, types.intp, weights, types.intp), generate

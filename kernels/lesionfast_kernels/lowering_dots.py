@@ -85,9 +85,9 @@ def _neon_dot(builder: Any, sums: Any, weights: Any, activations: Any, quad: int
     return _call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, weights, values)
 
 
-def _portable(builder: Any, sums: Any, weights: Any, activations: Any, quad: int) -> Any:
-    """Plain LLVM, for any processor. On NEON it becomes `smull`, `smlal` and `sadalp`."""
-    lanes = sums.type.count
+def _pairs_of_products(builder: Any, weights: Any, activations: Any, quad: int) -> Any:
+    """Two 16-bit sums for each channel. On NEON they take an `smull` and an `smlal`."""
+    lanes = weights.type.count // QUAD
     shorts = ir.VectorType(SHORT, 2 * lanes)
     weight_pairs = viewed(builder, weights, SHORT)
     products = []
@@ -96,11 +96,24 @@ def _portable(builder: Any, sums: Any, weights: Any, activations: Any, quad: int
         values = _repeated(builder, activations, SHORT, 2 * quad + half, lanes)
         factors = viewed(builder, own_weights, BYTE), values
         products.append(builder.mul(*(builder.sext(factor, shorts) for factor in factors)))
-    pairs = builder.add(*products)
-    even, odd = (shuffle(builder, range(first, 2 * lanes, 2), pairs) for first in (0, 1))
+    return builder.add(*products)
+
+
+def _neon_pairs(builder: Any, sums: Any, weights: Any, activations: Any, quad: int) -> Any:
+    """One `sadalp` adds those pairs to the sums."""
+    pairs = _pairs_of_products(builder, weights, activations, quad)
     return builder.add(
-        sums, builder.add(builder.sext(even, sums.type), builder.sext(odd, sums.type))
+        sums, _call(builder, "llvm.aarch64.neon.saddlp.v4i32.v8i16", sums.type, pairs)
     )
+
+
+def _portable(builder: Any, sums: Any, weights: Any, activations: Any, quad: int) -> Any:
+    """Plain LLVM, for any other processor."""
+    pairs = _pairs_of_products(builder, weights, activations, quad)
+    for first in (0, 1):
+        terms = shuffle(builder, range(first, pairs.type.count, 2), pairs)
+        sums = builder.add(sums, builder.sext(terms, sums.type))
+    return sums
 
 
 class DotProduct(NamedTuple):
@@ -130,7 +143,8 @@ DOT_PRODUCTS = {
     "AVX2": DotProduct({"avx2"}, _x86_pairs, lanes=8, pixels=4),
     "SSSE3": DotProduct({"ssse3"}, _x86_pairs, lanes=4, pixels=2),
     "NEON with dot products": DotProduct({"dotprod"}, _neon_dot, lanes=4, pixels=4, quads=2),
-    "portable": DotProduct(set(), _portable, lanes=4, pixels=4, quads=2),
+    "NEON": DotProduct({"neon"}, _neon_pairs, lanes=4, pixels=3, quads=2),
+    "portable": DotProduct(set(), _portable, lanes=4, pixels=2, quads=2),
 }
 
 

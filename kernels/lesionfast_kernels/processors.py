@@ -11,8 +11,10 @@ X86_LEVELS = {"x86-64-v2": _V2, "x86-64-v3": _V3, "x86-64-v4": _V4}
 
 def target_features() -> set[str]:
     """The features that Numba may use: those of a level that it was given, and those it lists."""
-    _, processor, listed = load_numba().target_processor()
+    system, processor, listed = load_numba().target_processor()
     switches = listed.split(",")
     enabled = {switch[1:] for switch in switches if switch.startswith("+")}
+    if system.startswith(("aarch64", "arm64")):
+        enabled.add("neon")  # It is part of the architecture.
     disabled = {switch[1:] for switch in switches if switch.startswith("-")}
     return enabled.union(X86_LEVELS.get(processor, ())) - disabled

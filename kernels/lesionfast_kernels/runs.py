@@ -2,8 +2,18 @@
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Bools2, Bytes2, Doubles2, Floats2, Ints1, Ints2, Out
-from lesionfast_kernels.compiler import at, inline, kernel
+from lesionfast_kernels.arrays import (
+    Bools1,
+    Bools2,
+    Bytes2,
+    Doubles2,
+    Floats1,
+    Floats2,
+    Ints1,
+    Ints2,
+    Out,
+)
+from lesionfast_kernels.compiler import at, inline, kernel, strict
 
 _STRETCH = 64
 
@@ -12,6 +22,28 @@ _STRETCH = 64
 def paint(runs: Ints2, image: Out[Bytes2], value: int) -> None:
     for run in range(len(runs)):
         image[runs[run, 0], runs[run, 1] : runs[run, 2]] = value
+
+
+@kernel
+def decode(runs: Ints2, mask: Out[Bools2]) -> None:
+    """Write every pixel of the mask, once."""
+    width = mask.shape[1]
+    pixels = mask.reshape(mask.size)
+    done = 0
+    for run in range(len(runs)):
+        start = runs[run, 0] * width + runs[run, 1]
+        stop = runs[run, 0] * width + runs[run, 2]
+        _fill(pixels[done:start], False)
+        _fill(pixels[start:stop], True)
+        done = stop
+    _fill(pixels[done:], False)
+
+
+@inline
+def _fill(pixels: Out[Bools1], value: bool) -> None:
+    """LLVM makes a `memset` of this."""
+    for index in range(pixels.size):
+        pixels[index] = value
 
 
 @kernel
@@ -33,14 +65,14 @@ def encode(mask: Bools2) -> Ints2:
             for column in range(stretch.size if changes else 0):
                 if stretch[column] != inside:
                     inside = not inside
-                    count = _add_end(runs, count, row, first + column, inside)
+                    count = add_end(runs, count, row, first + column, inside)
         if inside:
-            count = _add_end(runs, count, row, width, False)
+            count = add_end(runs, count, row, width, False)
     return runs
 
 
 @inline
-def _add_end(runs: Out[Ints2], count: int, row: int, column: int, begins: bool) -> int:
+def add_end(runs: Out[Ints2], count: int, row: int, column: int, begins: bool) -> int:
     """Begin or end a run at `column`, dropping empty runs and joining those that meet."""
     if not begins:
         runs[count, 2] = column
@@ -55,33 +87,72 @@ def _add_end(runs: Out[Ints2], count: int, row: int, column: int, begins: bool) 
 def positive_runs(field: Floats2, height: int, width: int) -> Ints2:
     """Runs of the pixels where the field, interpolated between aligned pixel centres, is positive.
 
-    Only the field's own columns are visited: each zero crossing gives the end of a run directly.
+    Each zero crossing gives the end of a run directly, and only the field's columns that may have
+    one are visited.
     """
     rows, columns = field.shape
-    line = np.empty(columns, np.float64)
-    runs, count = np.empty((height * (columns // 2 + 1) + 1, 3), np.int32), 0
+    runs = np.empty((height * (columns // 2 + 1) + 1, 3), np.int32)
+    borders = np.empty(columns, np.int32)
+    count = border_count = 0
+    listed = -1
     for row in range(height):
-        position = min(max((row + 0.5) * rows / height - 0.5, 0.0), rows - 1.0)
-        above, below = field[int(position)], field[min(int(position) + 1, rows - 1)]
-        share, positives = position - int(position), 0
-        for column in range(columns):
-            line[column] = (1 - share) * above[column] + share * below[column]
-            positives += line[column] > 0
-        if not positives:
-            continue
-        inside = line[0] > 0
+        upper, share = _position(row, rows, height)
+        above = field[upper]
+        below = field[min(upper + 1, rows - 1)]
+        if upper != listed:
+            border_count = _list_borders(above, below, borders)
+            listed = upper
+        inside = _blend(above[0], below[0], share) > 0
         if inside:
-            count = _add_end(runs, count, row, 0, True)
-        for column in range(columns - 1):
-            if (line[column + 1] > 0) != inside:
+            count = add_end(runs, count, row, 0, True)
+        for column in borders[:border_count]:
+            after = _blend(above[at(column + 1)], below[at(column + 1)], share)
+            if (after > 0) != inside:
                 inside = not inside
-                zero = column + line[column] / (line[column] - line[column + 1])
-                crossing = (zero + 0.5) * width / columns - 0.5
+                before = _blend(above[at(column)], below[at(column)], share)
+                crossing = _crossing(column, before, after, columns, width)
                 end = np.floor(crossing) + 1 if inside else np.ceil(crossing)
-                count = _add_end(runs, count, row, min(max(int(end), 0), width), inside)
+                count = add_end(runs, count, row, min(max(int(end), 0), width), inside)
         if inside:
-            count = _add_end(runs, count, row, width, False)
+            count = add_end(runs, count, row, width, False)
     return runs[:count].copy()
+
+
+@inline
+def _list_borders(above: Floats1, below: Floats1, borders: Out[Ints1]) -> int:
+    """List the columns after which the sign may change between two rows, and count them."""
+    positives = np.int32(0)
+    for column in range(above.size):
+        positives = np.int32(positives + (above[column] > 0) + (below[column] > 0))
+    if not positives:
+        return 0
+    count = 0
+    before = int(above[0] > 0) + int(below[0] > 0)
+    for column in range(above.size - 1):
+        after = int(above[column + 1] > 0) + int(below[column + 1] > 0)
+        borders[at(count)] = column
+        count += (before + after) % 4 != 0  # Some of the four corners are positive, but not all.
+        before = after
+    return count
+
+
+@strict
+def _position(row: int, rows: int, height: int) -> tuple[int, float]:
+    """The field's row above a pixel's centre, and the share of the way to the next."""
+    position = min(max((row + 0.5) * rows / height - 0.5, 0.0), rows - 1.0)
+    return int(position), position - int(position)
+
+
+@strict
+def _blend(above: float, below: float, share: float) -> float:
+    return (1 - share) * above + share * below
+
+
+@strict
+def _crossing(column: int, before: float, after: float, columns: int, width: int) -> float:
+    """Where the field is zero between one of its columns and the next, in the mask's columns."""
+    zero = column + before / (before - after)
+    return (zero + 0.5) * width / columns - 0.5
 
 
 @inline
@@ -140,5 +211,5 @@ def polygon_runs(vertices: Doubles2, height: int, width: int) -> Ints2:
     runs, count = np.empty((ends.size // 2 + 1, 3), np.int32), 0
     for row in range(height):
         for slot in range(stops[row], stops[row + 1]):
-            count = _add_end(runs, count, row, ends[slot], slot % 2 == 0)
+            count = add_end(runs, count, row, ends[slot], slot % 2 == 0)
     return runs[:count]

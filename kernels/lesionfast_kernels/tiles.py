@@ -29,9 +29,9 @@ _LOWERING = "lowering_tiles"
 #: ``load_lanes(words, index)`` reads `GROUP` integers or floats.
 load_lanes: Callable[[Any, int], Any] = instruction("load_lanes", _LOWERING)
 
-#: ``convolve(biases, weights, maps, windows, steps)`` is the tile of the first few windows. For each
-#: step, it adds the products of `STEP` activations at ``maps[window + step]`` with the next weights,
-#: which are ordered by quad, then channel, then input.
+#: ``convolve(biases, weights, maps, windows, steps)`` is the tile of the first few windows. For
+#: each step, it adds the products of `STEP` activations at ``maps[window + step]`` with the next
+#: weights, which are ordered by quad, then channel, then input.
 convolve: Callable[[Any, Any, Any, Any, Any], tuple[Any, ...]] = instruction("convolve", _LOWERING)
 
 #: ``add_activations(sums, factors, maps, index)`` adds multiples of `GROUP` activations.

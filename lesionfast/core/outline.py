@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionfast.core.types import Box, Field, Grey, Mask, Points, Shape, Weights
-from lesionfast_kernels import borders, runs
+from lesionfast_kernels import borders, pieces, runs
+from lesionfast_kernels.pieces import Extent
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,8 @@ class Outline:
 
     shape: Shape
     runs: NDArray[np.int32]
+    #: The area and the box, if they came with the runs.
+    _extent: Extent | None = None
 
     @classmethod
     def empty(cls, shape: Shape) -> Self:
@@ -55,6 +58,15 @@ class Outline:
         return cls(shape, runs.positive_runs(np.ascontiguousarray(field), *shape))
 
     @classmethod
+    def largest_in_field(
+        cls, field: Field, shape: Shape, window: Box | None = None, bounds: Box | None = None
+    ) -> Self:
+        """The largest piece of `from_field`, filled. The field covers a window, cut to bounds."""
+        whole = (0, 0, *shape)
+        field = np.ascontiguousarray(field)
+        return cls(shape, *pieces.largest_in_field(field, window or whole, bounds or whole))
+
+    @classmethod
     def from_polygon(cls, vertices: Points, shape: Shape) -> Self:
         """The pixel centres inside a closed polygon, by the even-odd rule."""
         return cls(shape, runs.polygon_runs(np.ascontiguousarray(vertices.T, np.float64), *shape))
@@ -68,25 +80,25 @@ class Outline:
 
     @property
     def area(self) -> int:
-        return int((self.runs[:, 2] - self.runs[:, 1]).sum())
+        return self._measured()[0]
 
     @property
     def bbox(self) -> Box | None:
-        if not self.runs.size:
-            return None
-        rows, starts, stops = self.runs.T
-        return int(rows[0]), int(starts.min()), int(rows[-1]) + 1, int(stops.max())
+        area, box = self._measured()
+        return box if area else None
+
+    def _measured(self) -> Extent:
+        return self._extent or pieces.measure(self.runs)
 
     @property
     def touches_edge(self) -> bool:
-        box, (height, width) = self.bbox, self.shape
-        return box is not None and (0 in box[:2] or box[2] == height or box[3] == width)
+        area, (top, left, bottom, right) = self._measured()
+        height, width = self.shape
+        return area > 0 and (top == 0 or left == 0 or bottom == height or right == width)
 
     def to_mask(self, buffer: Mask | None = None) -> Mask:
-        mask = np.zeros(self.shape, bool) if buffer is None else buffer
-        if buffer is not None:
-            mask.fill(False)
-        runs.paint(self.runs, mask.view(np.uint8), 1)
+        mask = np.empty(self.shape, bool) if buffer is None else buffer
+        runs.decode(self.runs, mask)
         return mask
 
     def sampled(self, shape: Shape, window: Box | None = None) -> Mask:
@@ -172,28 +184,17 @@ class Outline:
 
     def heaviest_piece(self, weights: Weights | None = None) -> Self:
         """The piece with the most pixels, or the most weight; of equals, the first."""
-        rows, starts, stops = self.runs.T
         if weights is None:
-            masses = stops - starts
-        else:
-            totals = np.concatenate([[0], np.cumsum(weights[1])])
-            masses = weights[0][rows] * (totals[stops] - totals[starts])
-        pieces = self.pieces()
-        return self.select(pieces == np.bincount(pieces, masses, minlength=1).argmax())
+            return type(self)(self.shape, pieces.largest(self.runs)[0])
+        rows, starts, stops = self.runs.T
+        totals = np.concatenate([[0], np.cumsum(weights[1])])
+        masses = weights[0][rows] * (totals[stops] - totals[starts])
+        labels = self.pieces()
+        return self.select(labels == np.bincount(labels, masses, minlength=1).argmax())
 
     def filled(self) -> Self:
         """This outline with its holes filled: the background that is not 4-connected to outside."""
-        # With a margin of one pixel all round, the outside is the gaps' first piece.
-        stride = self.shape[1] + 3
-        ends = ((self.runs[:, :1] + 1).astype(np.int64) * stride + self.runs[:, 1:] + 1).ravel()
-        margins = np.arange(self.shape[0] + 2)[:, None] * stride + [0, stride - 1]
-        gaps = np.sort(np.concatenate([ends, margins.ravel()])).reshape(-1, 2)
-        holes = gaps[runs.label(_runs_between(gaps, stride), False) != 0]
-        if not holes.size:
-            return self
-        return type(self)(
-            self.shape, _runs_between(np.setxor1d(ends, holes.ravel(), True), stride) - 1
-        )
+        return type(self)(self.shape, pieces.filled(self.runs))
 
     def contour(self) -> Points:
         """The largest piece's outer border, clockwise, half-way between pixels in and out."""

@@ -32,6 +32,8 @@ class Rows(NamedTuple):
     cell: int = 1
     #: Where they begin in the photograph, if they are only a part of it.
     origin: tuple[int, int] = (0, 0)
+    #: Whether reading copies nothing, so that one band may hold all the rows.
+    is_view: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,10 @@ class Photo:
             # Cameras put 8, 10 or 12 bits into such arrays, which would otherwise be all but black.
             brightest = max(int(pixels[..., each].max()) for each in set(colours))
             bits = next(each for each in (8, 10, 12, 16) if brightest < 1 << each)
-        rows = Rows(lambda start, stop: _packed(as_levels(pixels[start:stop], bits)), colours)
+        if pixels.dtype == np.uint8 and pixels.flags.c_contiguous:
+            rows = Rows(lambda start, stop: pixels[start:stop], colours, is_view=True)
+        else:
+            rows = Rows(lambda start, stop: _packed(as_levels(pixels[start:stop], bits)), colours)
         return cls(pixels.shape[:2], lambda *_: rows)
 
     def restricted(self, valid: ArrayLike | None) -> Self:
@@ -166,14 +171,17 @@ class Photo:
         return ((start, min(start + step, rows)) for start in range(0, rows, step))
 
     def _averaged(self, rows: Rows, shape: Shape, origin: tuple[int, int] = (0, 0)) -> Planes:
-        planes, cell = np.empty((4, *shape), np.uint8), rows.cell
-        window = np.array([*origin, *self.shape], np.int64)
-        for first, stop in self.bands(shape[0], cell):
-            begin, end = (origin[0] * shape[0] + row * self.shape[0] for row in (first, stop))
-            top, bottom = begin // (cell * shape[0]), -(-end // (cell * shape[0]))
+        planes = np.empty((len(rows.colours), *shape), np.uint8)
+        red, green, blue = rows.colours if len(planes) == len(RGB) else GREY
+        colours = red, green, blue
+        window = origin + self.shape
+        row_height = rows.cell * shape[0]
+        for wanted in [(0, shape[0])] if rows.is_view else self.bands(shape[0], rows.cell):
+            top = (origin[0] * shape[0] + wanted[0] * self.shape[0]) // row_height
+            bottom = -(-(origin[0] * shape[0] + wanted[1] * self.shape[0]) // row_height)
             band = rows.read(top, bottom)
-            resample.average_areas(band, top, cell, window, first, stop, planes[: band.shape[2]])
-        return planes[list(rows.colours)]
+            resample.average_areas(band, top, rows.cell, window, colours, wanted, planes)
+        return planes
 
 
 def check_size(height: int, width: int) -> None:

@@ -52,3 +52,20 @@ def test_a_single_pixel_has_a_box_and_a_contour():
     outline = Outline.from_mask(np.pad([[True]], ((2, 1), (3, 1))))
     assert outline.bbox == (2, 3, 3, 4)
     assert outline.contour().tolist() == [[1.5, 3], [2, 3.5], [2.5, 3], [2, 2.5]]
+
+
+def test_the_largest_piece_of_a_field_in_a_window(random):
+    for _ in range(10):
+        field = (random_field(random, random_shape(random)) - 0.5).astype(np.float32)
+        window, bounds = (
+            tuple(random.integers([0, 0, 31, 31], [30, 30, 60, 70]).tolist()) for _ in range(2)
+        )
+        top, left, bottom, right = window
+        mask = np.zeros((60, 70), bool)
+        mask[top:bottom, left:right] = stretch(field, (bottom - top, right - left)) > 0
+        within = np.zeros_like(mask)
+        within[bounds[0] : bounds[2], bounds[1] : bounds[3]] = True
+        expected = Outline.from_mask(filtered(mask & within, np.ones(mask.shape)))
+        outline = Outline.largest_in_field(field, mask.shape, window, bounds)
+        assert np.array_equal(outline.runs, expected.runs)
+        assert (outline.area, outline.bbox) == (expected.area, expected.bbox)

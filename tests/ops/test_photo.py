@@ -35,3 +35,9 @@ def test_windows_of_reduced_images_are_exact_means(random):
     window = rgb[top:bottom, left:right]
     expected, _ = resize_valid(window, np.ones(window.shape[:2], bool), target)
     assert np.array_equal(photo.cropped((top, left, bottom, right)).resized(target)[0], expected)
+
+
+def test_more_rows_than_16_bits_can_sum():
+    rgb = np.full((1501, 3, 3), 255, np.uint8)
+    rgb[:750, :, 0] = 0
+    assert Photo.from_array(rgb).resized((1, 1))[0].ravel().tolist() == [128, 255, 255]

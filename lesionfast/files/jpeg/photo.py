@@ -75,7 +75,10 @@ class JpegReader:
             pixels = reduce(index, mcus, reduction)
             box = self.frame.pixels_of(mcus)
             colours = GREY if pixels.shape[2] == 1 else RGB
-            return Rows(lambda start, stop: pixels[start:stop], colours, reduction, box[:2]), box
+            rows = Rows(
+                lambda start, stop: pixels[start:stop], colours, reduction, box[:2], is_view=True
+            )
+            return rows, box
 
         top, left, bottom, right = window
         wider = top - _CONTEXT, left - _CONTEXT, bottom + _CONTEXT, right + _CONTEXT

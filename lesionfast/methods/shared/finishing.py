@@ -41,8 +41,7 @@ class Finishing(Parameters):
 
     def apply(self, region: Outline, valid: Mask, shape: Shape) -> Outline:
         """The finished outline at full size: one piece, without holes."""
-        outline = Outline.from_field(self.signed_distance(region, valid), shape)
-        return outline.heaviest_piece().filled()
+        return Outline.largest_in_field(self.signed_distance(region, valid), shape)
 
     def signed_distance(self, region: Outline, valid: Mask) -> Field:
         """How far each pixel lies inside the finished border, near that border."""
