@@ -42,6 +42,7 @@ def segment_files(
     coco: bool = False,
     overwrite: bool = False,
     column: str | None = None,
+    root: _Name | None = None,
     shard: tuple[int, int] = (1, 1),
     workers: int | None = None,
     device: str = "cpu",
@@ -72,6 +73,8 @@ def segment_files(
         Whether to do every image again, even in a folder that was made with other parameters.
     column
         The column of a table that lists the images, if several could.
+    root
+        The folder or ZIP archive that a list's ids or paths are below.
     shard
         (i, n): do the i-th of n parts, counting from 1.
     workers
@@ -117,7 +120,7 @@ def segment_files(
     chosen = resolve(method)
     settings = chosen.identity()
     stage = _stage(chosen, device)
-    finder = Inputs(column)
+    finder = Inputs(column, root)
     photos = finder.find(inputs)
 
     folder = RunFolder(storage.absolute(output))

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -78,13 +80,36 @@ def test_a_resumed_training_equals_an_unbroken_one(photos, tmp_path):
 
 
 def test_pairs_are_checked_before_the_first_step(run, photos, tmp_path):
-    (tmp_path / "truth/ISIC_0000000_segmentation.png").unlink()
     Image.new("L", (5, 5)).save(tmp_path / "truth/ISIC_0000001_segmentation.png")
     (photos / "ISIC_0000002.jpg").write_bytes(b"")
     done = run("train", photos, tmp_path / "truth", "-o", tmp_path / "model")
     assert done.exit_code == 2
-    assert all(cause in done.stderr for cause in ("has no truth file", "(5, 5)", "is empty"))
+    assert all(cause in done.stderr for cause in ("5x5", "is empty"))
     assert not (tmp_path / "model").exists()
+
+
+def test_the_held_out_scores_are_those_of_evaluate(run, photos, tmp_path):
+    (tmp_path / "truth/ISIC_0000000_segmentation.png").unlink()
+    done = run("train", tmp_path, tmp_path, "-o", tmp_path / "model", "--set", "epochs=2")
+    assert done.exit_code == 0
+    assert "Using 2 photographs with masks; 1 have none" in done.stdout
+    assert "too few to tell" in done.stdout
+    holdout = json.loads((tmp_path / "model/summary.json").read_text())["holdout"]
+    image = (tmp_path / "model/holdout.csv").read_text().splitlines()[1].split(",")[0]
+    methods = {"start_jaccard": "auto", "jaccard": lesionfast.Auto(weights=tmp_path / "model")}
+    for name, method in methods.items():
+        lesionfast.segment_files(tmp_path / image, tmp_path / name, method)
+        expected = lesionfast.evaluate(tmp_path / name, tmp_path / "truth").summary()["jaccard"]
+        assert holdout[name] == pytest.approx(expected)
+        assert f"{expected:.3f}" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("gain", "verdict"), [(0.05, "better"), (0.04, "unclear"), (-0.05, "worse")]
+)
+def test_a_gain_counts_beyond_its_interval(gain, verdict):
+    trained = 0.5 + gain + np.tile([-0.1, 0.1], 10)  # The margin is 2.093 * 0.1 / sqrt(19) = 0.048.
+    assert training.HoldoutScores(list("x" * 20), [0.5] * 20, list(trained)).verdict == verdict
 
 
 def test_a_holdout_of_fifty_calibrates_and_a_smaller_one_does_not(tmp_path):

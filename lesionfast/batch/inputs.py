@@ -5,24 +5,31 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.records import OUTPUT_FOLDERS
 from lesionfast.core.errors import FolderError
+from lesionfast.datasets.listing import File, Listing, contents, images_in, is_archive
+from lesionfast.datasets.roles import Role, classify
 from lesionfast.files import storage
-from lesionfast.files.names import folded_stem, is_hidden, is_image_name
+from lesionfast.files.names import extension_of, is_image_name
 from lesionfast.files.storage import Stamp
 
-_Listing = Iterable[tuple[str, Stamp | None]]
+if TYPE_CHECKING:
+    from lesionfast.datasets.lists import Root
 
-_NEVER_A_PHOTOGRAPH = re.compile(r".+_(segmentation|superpixels|attribute_\w+)")
-# These could be a photograph's name too, so they count only beside the image that they describe.
-_COMPANION = re.compile(r"(.+)_(lesion|mask|gt|contour|r\d+_label\d+)")
-_MASK_FOLDER = re.compile(r"/(masks?|labels?|gt|[^/]*truth)/", re.IGNORECASE)
+_Name = str | os.PathLike[str]
+
+_LIST_EXTENSIONS = ("csv", "tsv", "txt")
 _IN_RUN_OUTPUTS = re.compile(f"/(?:{'|'.join(OUTPUT_FOLDERS)})/")
+_REASONS = {
+    Role.MASK: "mask or superpixels",
+    Role.ANNOTATION: "mask or superpixels",
+    Role.OVERLAY: "overlay of another photograph",
+}
 
 
 class Input(NamedTuple):
@@ -30,121 +37,165 @@ class Input(NamedTuple):
     #: The path below the inputs' common root.
     image: str
     stamp: Stamp | None
+    #: For a listed file that does not exist, what may be why.
+    hint: str | None = None
 
 
-@dataclass
-class Inputs:
-    """Collects photographs from files, folders, globs, archives, lists and URLs."""
+class RunOutputs:
+    """Called with a file's name, it says whether a run wrote that file."""
 
-    column: str | None = None
-    #: How many files were passed over, by reason.
-    skipped: Counter[str] = field(default_factory=Counter)
-    _stamps: dict[str, Stamp | None] = field(default_factory=dict)
-    _roots: set[str] = field(default_factory=set)
-    _runs: dict[str, bool] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self._is_run: dict[str, bool] = {}
 
-    def find(self, names: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Input]:
-        listed = [names] if isinstance(names, str | os.PathLike) else names
-        for name in map(storage.absolute, listed):
-            self._add(name)
-        if not self._stamps:
-            reasons = "".join(f"; skipped {count}: {why}" for why, count in self.skipped.items())
-            raise FolderError(f"found no photographs{reasons}")
-        root = posixpath.commonpath([f"/{_as_path(root)}" for root in self._roots]).strip("/")
-        stamps, self._stamps = self._stamps, {}
-        return [
-            Input(source, _as_path(source)[len(root) :].lstrip("/"), stamps[source])
-            for source in sorted(stamps)
-        ]
-
-    def _add(self, name: str) -> None:
-        suffix, stamp = posixpath.splitext(name)[1].lower(), storage.stamp(name)
-        if self._is_output(f"{name}/"):
-            raise FolderError(f"{name} is among a run's outputs; choose another output folder")
-        if storage.is_folder(name):
-            self._search(storage.walk(name), name)
-            self._roots.add(name)
-        elif stamp is None and glob.has_magic(name):
-            root = posixpath.dirname(re.split(r"[*?[]", name)[0])
-            self._search(self._expand(name), root)
-            self._roots.add(root)
-        elif stamp is None:
-            raise FolderError(f"{name} does not exist")
-        elif suffix == ".zip":
-            # The folder that wraps an archive's photographs is no part of their names.
-            found = [
-                member.removeprefix(f"{name}::")
-                for member in self._search(storage.members(name), name)
-            ]
-            wrapper = posixpath.commonpath(
-                [posixpath.dirname(_as_path(each)) for each in found] or [""]
-            )
-            self._roots.add(f"{name}::{wrapper}")
-        elif suffix in (".csv", ".tsv", ".txt"):
-            from lesionfast.files.lists import read_list
-
-            self._take((each, storage.stamp(each)) for each in read_list(name, self.column))
-        else:
-            self._take([(name, stamp)])
-
-    def _expand(self, pattern: str) -> _Listing:
-        for name in storage.matches(pattern):
-            if storage.is_folder(name):
-                yield from storage.walk(name)
-            else:
-                yield from (
-                    storage.members(name)
-                    if name.lower().endswith(".zip")
-                    else [(name, storage.stamp(name))]
-                )
-
-    def _take(self, listing: _Listing) -> None:
-        """Files that were named one by one are never second-guessed."""
-        for name, stamp in listing:
-            if self._is_output(name):
-                raise FolderError(f"{name} is among a run's outputs; choose another output folder")
-            self._stamps[name] = stamp
-            self._roots.add(posixpath.dirname(name))
-
-    def _search(self, listing: _Listing, root: str) -> Iterable[str]:
-        images = {}
-        for name, stamp in listing:
-            if is_hidden(name[len(root) :].replace("::", "/")):
-                self.skipped["hidden"] += 1
-            elif not is_image_name(name):
-                self.skipped["not an image"] += 1
-            elif self._is_output(name):
-                self.skipped["output of a run"] += 1
-            else:
-                images[name] = stamp
-        for name in list(_companions(images, root)):
-            self.skipped["mask or superpixels"] += 1
-            del images[name]
-        self._stamps |= images
-        return images
-
-    def _is_output(self, name: str) -> bool:
+    def __call__(self, name: str) -> bool:
         for match in _IN_RUN_OUTPUTS.finditer(name):
-            if (parent := name[: match.start()]) not in self._runs:
-                self._runs[parent] = RunFolder(parent).is_run
-            if self._runs[parent]:
+            parent = name[: match.start()]
+            if parent not in self._is_run:
+                self._is_run[parent] = RunFolder(parent).is_run
+            if self._is_run[parent]:
                 return True
         return False
 
 
-def _companions(names: Iterable[str], root: str) -> Iterator[str]:
-    """The masks and superpixel maps that data sets keep beside their photographs."""
+class Inputs:
+    """Collects photographs from files, folders, globs, archives, lists and URLs.
 
-    def among_masks(name: str) -> bool:
-        return bool(_MASK_FOLDER.search(name.replace("::", "/"), len(root)))
+    `column` is the title of a table's column of images, and `root` the folder or archive that a
+    list's ids or paths are below.
+    """
 
-    stems = {folded_stem(name.replace("::", "/")) for name in names if not among_masks(name)}
-    for name in names:
-        stem = folded_stem(name.replace("::", "/"))
-        match, is_jpeg = _COMPANION.fullmatch(stem), name.lower().endswith((".jpg", ".jpeg"))
-        describes_another = (stem in stems and among_masks(name)) or (match and match[1] in stems)
-        if _NEVER_A_PHOTOGRAPH.fullmatch(stem) or (describes_another and not is_jpeg):
-            yield name
+    def __init__(self, column: str | None = None, root: _Name | None = None) -> None:
+        #: How many files were passed over, by reason.
+        self.skipped = Counter[str]()
+        self._column = column
+        self._root = root
+        self._is_output = RunOutputs()
+        self._stamps: dict[str, Stamp | None] = {}
+        self._hints: dict[str, str] = {}
+        self._folders: set[str] = set()
+
+    def find(self, names: _Name | Iterable[_Name]) -> list[Input]:
+        given = [names] if isinstance(names, str | os.PathLike) else names
+        absolute = list(map(storage.absolute, given))
+        lists = [name for name in absolute if _is_list(name)]
+        if self._root is not None and not lists:
+            raise FolderError("--root is the folder of a list's names, but no input is a list")
+        # Among several names, some may be a shell wildcard's chance catch.
+        is_alone = len(absolute) == 1
+        for name in absolute:
+            if not _is_list(name):
+                self._add(name, is_alone)
+        for name in lists:
+            self._add_list(name, is_alone)
+        if not self._stamps:
+            reasons = "".join(f"; skipped {count}: {why}" for why, count in self.skipped.items())
+            raise FolderError(f"found no photographs{reasons}")
+        common = posixpath.commonpath([f"/{_as_path(each)}" for each in self._folders]).strip("/")
+        stamps = self._stamps
+        self._stamps = {}
+        return [
+            Input(
+                source,
+                _as_path(source)[len(common) :].lstrip("/"),
+                stamps[source],
+                self._hints.get(source),
+            )
+            for source in sorted(stamps)
+        ]
+
+    def _add(self, name: str, is_alone: bool) -> None:
+        stamp = storage.stamp(name)
+        self._refuse_output(name, f"{name}/")
+        if storage.is_folder(name):
+            self._take_all(self._search(contents(name), name, self.skipped), name)
+        elif stamp is None and glob.has_magic(name):
+            folder = posixpath.dirname(re.split(r"[*?[]", name)[0])
+            self._take_all(self._search(_expand(name), folder, self.skipped), folder)
+        elif stamp is None:
+            raise FolderError(f"{name} does not exist")
+        elif is_archive(name):
+            # The folder that wraps an archive's photographs is no part of their names.
+            found = self._search(contents(name), name, self.skipped)
+            members = (_as_path(file.source.removeprefix(f"{name}::")) for file in found)
+            wrapper = posixpath.commonpath([posixpath.dirname(each) for each in members] or [""])
+            self._take_all(found, f"{name}::{wrapper}")
+        elif is_alone or is_image_name(name) or storage.is_picture(name):
+            self._take(name, stamp)
+        else:
+            self.skipped["not an image"] += 1
+
+    def _add_list(self, name: str, is_alone: bool) -> None:
+        from lesionfast.datasets.lists import NoImagesListedError, read_list
+
+        try:
+            entries, headings = read_list(name, self._column, self._list_root)
+        except NoImagesListedError:
+            if is_alone or self._root is not None or self._column is not None:
+                raise
+            self.skipped["text or table that lists no image files"] += 1
+            return
+        if not any(entry.stamp for entry in entries):
+            taken = set(map(posixpath.basename, self._stamps))
+            if all(posixpath.basename(entry.source) in taken for entry in entries):
+                self.skipped["table about the other inputs"] += 1
+                return
+        if headings:
+            reason = f"heading in {posixpath.basename(name)}, such as {headings[0][:40]!r}"
+            self.skipped[reason] += len(headings)
+        for entry in entries:
+            self._take(entry.source, entry.stamp)
+            if entry.hint:
+                self._hints[entry.source] = entry.hint
+
+    @cached_property
+    def _list_root(self) -> "Root | None":
+        from lesionfast.datasets.lists import Root
+
+        if self._root is None:
+            return None
+        root = storage.absolute(self._root)
+        if not (storage.is_folder(root) or (is_archive(root) and storage.stamp(root))):
+            raise FolderError(f"the root {root} is no folder or ZIP archive")
+        return Root(root, self._search(contents(root), root, Counter()))
+
+    def _search(self, listing: Listing, root: str, skipped: Counter[str]) -> list[File]:
+        images = images_in(listing, root, skipped, self._is_output)
+        by_role = classify(images, root, Role.PHOTOGRAPH)
+        for role, reason in _REASONS.items():
+            if by_role[role]:
+                skipped[reason] += len(by_role[role])
+        return by_role[Role.PHOTOGRAPH]
+
+    def _take_all(self, photographs: list[File], folder: str) -> None:
+        self._stamps.update((file.source, file.stamp) for file in photographs)
+        self._folders.add(folder)
+
+    def _take(self, name: str, stamp: Stamp | None) -> None:
+        """An image that was named by itself is a photograph, whatever it looks like."""
+        self._refuse_output(name, name)
+        self._stamps[name] = stamp
+        self._folders.add(posixpath.dirname(name))
+
+    def _refuse_output(self, name: str, path: str) -> None:
+        if self._is_output(path):
+            raise FolderError(f"{name} is among a run's outputs; choose another output folder")
+
+
+def _is_list(name: str) -> bool:
+    if extension_of(name) not in _LIST_EXTENSIONS:
+        return False
+    return storage.stamp(name) is not None and not storage.is_folder(name)
+
+
+def _expand(pattern: str) -> Listing:
+    """What a glob matches, each file once."""
+    found: dict[str, Stamp | None] = {}
+    for name in storage.matches(pattern):
+        if storage.is_folder(name) or is_archive(name):
+            found.update(contents(name))
+        else:
+            found[name] = storage.stamp(name)
+    return found.items()
 
 
 def _as_path(name: str) -> str:

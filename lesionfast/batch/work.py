@@ -200,6 +200,8 @@ def _method_with(identity: Settings) -> Method:
 def failure(photo: Input, error: BaseException) -> Record:
     """The record of a photograph that got no mask."""
     cause = str(error) if isinstance(error, LesionfastError | OSError) else repr(error)
+    if photo.hint:
+        cause = f"{cause}; {photo.hint}"
     return Record(
         image=photo.image,
         status="failed",

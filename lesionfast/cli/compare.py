@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from lesionfast.batch.run import Summary
     from lesionfast.comparison.results import Comparison
 
+_MOST_FAILURES_NAMED = 10
+
 
 @click.command("compare")
 @click.argument("photos", nargs=-1, required=True)
-@click.argument("truth", type=options.EXISTING_FOLDER)
+@click.argument("truth", type=options.EXISTING)
 @click.option("-o", "--output", required=True, type=options.NEW_FOLDER, help="The report's folder.")
 @click.option(
     "-m", "--method", "names", multiple=True, help="A method or baseline, default, all or none."
@@ -37,7 +39,10 @@ if TYPE_CHECKING:
 @click.option(
     "--by", multiple=True, metavar="COLUMN", help="Group by this.  [default: all that suit]"
 )
-@click.option("--seed", default=0, show_default=True, help="The bootstrap's.")
+@options.truth
+@click.option("--column", help="The column of a table that lists the images, if several could.")
+@click.option("--root", help="The folder that a list's ids or paths are below.")
+@click.option("--seed", default=0, show_default=True, help="The seed of the bootstrap intervals.")
 @click.option(
     "-j", "--workers", default=1, show_default=True, help="With more, times are under load."
 )
@@ -60,8 +65,9 @@ def command(
     status is 1 if a method failed on an image, or an image could not be scored.
     """
     axes = dict[str, list[str]]()
-    for name, values in (pair for each in grid for pair in options.parse_settings([each]).items()):
-        axes.setdefault(name, []).extend(value.strip() for value in values.split(","))
+    for assignment in grid:
+        for name, values in options.parse_settings([assignment]).items():
+            axes.setdefault(name, []).extend(value.strip() for value in values.split(","))
     with options.progress_bar() as advance:
 
         def report(method: str, record: "Record", summary: "Summary") -> None:
@@ -71,7 +77,7 @@ def command(
         comparison = lesionfast.compare(
             photos, truth, output, methods, grid=axes, on_record=report, **choices
         )
-    is_clean = _print(comparison)
+    is_clean = _print(comparison, output)
     click.echo(f"See {output / 'index.html'}")
     if not is_clean:
         sys.exit(1)
@@ -88,9 +94,8 @@ def _entries(
     }
     for texts, load in ((masks, _load_folder), (functions, _load_function)):
         for text in texts:
-            label, target = (
-                text.split("=", 1) if "=" in text and not Path(text).exists() else ("", text)
-            )
+            is_labelled = "=" in text and not Path(text).exists()
+            label, target = text.split("=", 1) if is_labelled else ("", text)
             entry = load(target)
             label = label or label_of(entry)
             if entries.setdefault(label, entry) is not entry:
@@ -99,8 +104,9 @@ def _entries(
 
 
 def _load_folder(name: str) -> Path:
-    if not (folder := Path(name).expanduser()).is_dir():
-        raise ParameterError(f"{name} is no folder")
+    folder = Path(name).expanduser()
+    if not folder.exists():
+        raise ParameterError(f"{name} is no folder or ZIP archive")
     return folder
 
 
@@ -115,20 +121,24 @@ def _load_function(target: str) -> Any:
         ) from error
 
 
-def _print(comparison: "Comparison") -> bool:
-    """Whether every method ran on every image."""
-    for problem in comparison.problems:
-        options.warn(f"{problem.name} {problem.detail}")
+def _print(comparison: "Comparison", output: Path) -> bool:
+    """Print the main table, and return whether every method ran on every image."""
+    from lesionfast.datasets.problems import HARMLESS
+
+    options.warn_of(comparison.problems, f"{output / 'results.json'} names every file")
+    for note in comparison.notes:
+        options.warn(note)
     width = max(map(len, comparison.summary)) + 2
     click.echo(f"{'':<{width}}Jaccard  95% interval    median ms  failures")
     for method, scores in comparison.summary.items():
-        jaccard, failures = scores["jaccard"], comparison.outcomes[method].failures
-        for image, cause in list(failures.items())[:10]:
+        jaccard = scores["jaccard"]
+        failures = comparison.outcomes[method].failures
+        for image, cause in list(failures.items())[:_MOST_FAILURES_NAMED]:
             options.warn(f"{method} failed on {image}: {cause}")
         time = f"{1000 * scores['seconds'].median:.1f}" if scores["seconds"].images else "-"
         click.echo(
             f"{options.printable(method):<{width}}{jaccard.mean:7.3f}  {jaccard.low:.3f} to "
             f"{jaccard.high:.3f}{time:>11}{len(failures):>10}"
         )
-    unscored = any(problem.kind not in ("grey", "no_mask") for problem in comparison.problems)
+    unscored = any(problem.kind not in {*HARMLESS, "no_mask"} for problem in comparison.problems)
     return not unscored and not any(each.failures for each in comparison.outcomes.values())

@@ -1,6 +1,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,8 +10,8 @@ from lesionfast.cli import options
 
 
 @click.command("evaluate")
-@click.argument("masks", type=options.EXISTING_FOLDER)
-@click.argument("truth", type=options.EXISTING_FOLDER)
+@click.argument("masks", type=options.EXISTING)
+@click.argument("truth", type=options.EXISTING)
 @click.option("--json", "as_json", is_flag=True, help="Print the summary and problems as JSON.")
 @click.option(
     "--csv",
@@ -21,20 +22,21 @@ from lesionfast.cli import options
 @click.option(
     "--borders/--no-borders", default=True, help="Without the scores of borders it is much quicker."
 )
+@options.truth
 @options.workers
-def command(
-    masks: Path, truth: Path, as_json: bool, table: Path | None, borders: bool, workers: int | None
-) -> None:
+def command(masks: Path, truth: Path, as_json: bool, table: Path | None, **choices: Any) -> None:
     """Score MASKS, the output of `segment` or any folder of masks, against TRUTH.
 
-    Truth files pair by name: NAME_segmentation, NAME_lesion or NAME. Whatever cannot be scored is
-    named, and then the exit status is 1.
+    TRUTH is a folder or a ZIP archive, and may hold the photographs too. A truth file is named
+    after its image, as NAME.png or NAME_mask.png are. The exit status is 1 if an image failed or a
+    file could not be scored.
     """
+    from lesionfast.datasets.problems import HARMLESS
+
     if table and (table.suffix.lower() != ".csv" or table.name == "manifest.csv"):
         raise click.BadParameter("give a .csv file other than a manifest", param_hint="--csv")
-    evaluation = lesionfast.evaluate(masks, truth, borders=borders, workers=workers)
-    for problem in evaluation.problems:
-        options.warn(f"{problem.name} {problem.detail}")
+    evaluation = lesionfast.evaluate(masks, truth, **choices)
+    options.warn_of(evaluation.problems, "The JSON of --json names every file")
     if table:
         evaluation.to_csv(table)
     summary = evaluation.summary()
@@ -43,7 +45,12 @@ def command(
         click.echo(json.dumps(summary | {"problems": problems}, indent=2))
     else:
         for name, value in summary.items():
-            text = "-" if value is None else f"{value:.4f}" if isinstance(value, float) else value
-            click.echo(f"{name:<24}{text:>10}")
-    if any(problem.kind not in ("failed", "grey") for problem in evaluation.problems):
+            click.echo(f"{name:<24}{_figure(value):>10}")
+    if any(problem.kind not in HARMLESS for problem in evaluation.problems):
         sys.exit(1)
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.4f}" if isinstance(value, float) else str(value)

@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -12,9 +12,11 @@ from lesionfast.core.errors import ParameterError
 from lesionfast.methods.catalogue import resolve
 
 if TYPE_CHECKING:
+    from lesionfast.datasets.problems import Problem
     from lesionfast.methods.base import Method
 
 _Item = TypeVar("_Item")
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -33,6 +35,31 @@ workers = click.option(
     type=click.IntRange(1, 1024),
     help="Images at once.  [default: the usable CPUs]",
 )
+
+_TRUTH_OPTIONS = (
+    click.option(
+        "--truth-pattern",
+        metavar="PATTERN",
+        help="How the truth is named, such as 'expert/{id}_drawn' or 'img{id}=gt{id}'.",
+    ),
+    click.option(
+        "--lesion-value",
+        metavar="VALUE",
+        help="The lesion's label or colour in the truth, such as 2, black or '#ff0000'.",
+    ),
+    click.option(
+        "--truth-orientation",
+        type=click.Choice(["stored", "upright"]),
+        help="On which view of a turned photograph its truth was drawn.",
+    ),
+)
+
+
+def truth(command: _Command) -> _Command:
+    """Add the options that settle what truth files leave unclear."""
+    for option in reversed(_TRUTH_OPTIONS):
+        command = option(command)
+    return command
 
 
 def configure(name: str | None, assignments: Iterable[str]) -> "Method":
@@ -81,6 +108,14 @@ def warn(message: str) -> None:
 
     with tqdm.external_write_mode():
         click.echo(printable(message), err=True)
+
+
+def warn_of(problems: Sequence["Problem"], full_list: str) -> None:
+    """Sum up the problems, and say where all of them are if some go unnamed."""
+    from lesionfast.datasets.problems import summarise
+
+    for line in summarise(problems, full_list):
+        warn(line)
 
 
 def printable(text: str) -> str:

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lesionfast.batch.inputs import Input
 from lesionfast.comparison.baselines import BASELINES, COSTLY
 from lesionfast.core.errors import FolderError, ImageError, ParameterError
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo, as_mask
 from lesionfast.core.types import Rgb
-from lesionfast.evaluation.pairing import pair_with_truth
-from lesionfast.files.masks import read_mask
+from lesionfast.evaluation.pairing import MaskFolder, as_files
+from lesionfast.files.masks import align, read_mask
 from lesionfast.methods.base import Detection, Hints, Method
 from lesionfast.methods.catalogue import METHOD_NAMES, resolve
 
@@ -40,18 +41,23 @@ class Contender:
     identity: dict[str, Any]
     #: Given the photograph and its name.
     find: Callable[[Photo, str], Detection]
-    #: For masks made elsewhere, each image's file. Reading them is not timed.
-    files: Mapping[str, Path] | None = None
+    #: For masks made elsewhere, each image's file, and their folder. Reading them is not timed.
+    files: Mapping[str, str] | None = None
+    folder: str | None = None
     #: Whether it can change while its identity stays, as a function does with its weights.
     is_opaque: bool = field(default=False, kw_only=True)
 
 
-def line_up(
+def make_contenders(
     entries: Entries | None,
     grid: Mapping[str, Sequence[Any]],
-    images: list[str],
+    photos: list[Input],
+    orientation: str | None,
 ) -> list[Contender]:
-    """A contender per entry, and per point of the grid that applies to it."""
+    """A contender per entry, and per point of the grid that applies to it.
+
+    `orientation` says how masks made elsewhere lie, where their size does not.
+    """
     contenders: list[Contender] = []
     unused = set(grid)
     for label, given in _labelled(DEFAULT_NAMES if entries is None else entries):
@@ -61,7 +67,7 @@ def line_up(
             unused -= set(axes)
             contenders += _variants(label, entry, axes)
         elif isinstance(entry, os.PathLike):
-            contenders.append(stored_masks(label, Path(entry), images))
+            contenders.append(_stored_masks(label, Path(entry), photos, orientation))
         elif callable(entry) and not isinstance(entry, type):
             contenders.append(_function(label, entry))
         else:
@@ -136,18 +142,21 @@ def _function(label: str, function: Callable[[Rgb], ArrayLike]) -> Contender:
     return Contender(label, identity, find, is_opaque=True)
 
 
-def stored_masks(label: str, folder: Path, images: list[str]) -> Contender:
-    pairing = pair_with_truth(images, folder)
+def _stored_masks(
+    label: str, path: Path, photos: list[Input], orientation: str | None
+) -> Contender:
+    folder = MaskFolder.open(path)
+    pairing = folder.pair(as_files(photos), folder.predictions())
     if not pairing.truths:
-        raise FolderError(f"no mask in {folder} is named after one of the photographs")
+        raise FolderError(f"no mask in {path} is named after one of the photographs")
+    files = {image: file.source for image, file in pairing.truths.items()}
     doubts = {each.name: each.detail for each in pairing.problems if each.kind == "ambiguous"}
 
     def find(photo: Photo, image: str) -> Detection:
-        if image not in pairing.truths:
+        if image not in files:
             raise ImageError(doubts.get(image, "has no mask in the folder"))
-        mask = as_mask(read_mask(pairing.truths[image]).mask, "its mask", photo.shape)
+        mask = align(read_mask(files[image]), photo.shape, photo.orientation, orientation)
         return Detection(Outline.from_mask(mask))
 
-    return Contender(
-        label, {"method": "masks", "folder": str(folder.resolve())}, find, pairing.truths
-    )
+    identity = {"method": "masks", "folder": str(path.resolve())}
+    return Contender(label, identity, find, files, folder.root)

@@ -19,7 +19,7 @@ _SIDE = 256
 _MOST_VERTICES = 1500
 
 
-class Exhibit(NamedTuple):
+class Example(NamedTuple):
     image: str
     shape: Shape
     #: Empty if the photograph cannot be read.
@@ -29,7 +29,7 @@ class Exhibit(NamedTuple):
     methods: dict[str, tuple[str | None, float]]
 
 
-def choose_exhibits(comparison: Comparison) -> dict[str, list[Exhibit]]:
+def choose_examples(comparison: Comparison) -> dict[str, list[Example]]:
     scores = np.array([comparison.values(method) for method in comparison.summary])
     orders = {"worst": scores.mean(axis=0)} | (
         {"disputed": -scores.std(axis=0)} if len(scores) > 1 else {}
@@ -37,16 +37,17 @@ def choose_exhibits(comparison: Comparison) -> dict[str, list[Exhibit]]:
     images = list(comparison.images)
     return {
         kind: [
-            _exhibit(comparison, images[index])
+            _example(comparison, images[index])
             for index in np.argsort(order, kind="stable")[:_SHOWN]
         ]
         for kind, order in orders.items()
     }
 
 
-def _exhibit(comparison: Comparison, image: str) -> Exhibit:
+def _example(comparison: Comparison, image: str) -> Example:
     shape = bounded_shape(read_mask(comparison.truth.masks[image]).mask.shape, _SIDE)
-    jpeg, methods = io.BytesIO(), {}
+    jpeg = io.BytesIO()
+    methods = {}
     with contextlib.suppress(ImageError):
         draw_outlines(open_photo(comparison.images[image]), [], _SIDE).save(
             jpeg, "JPEG", quality=85
@@ -55,7 +56,7 @@ def _exhibit(comparison: Comparison, image: str) -> Exhibit:
         outcomes = comparison.outcomes[method]
         path = _borders(outcomes.masks[image], shape) if image in outcomes.masks else None
         methods[method] = path, outcomes.scores[image]["jaccard"]
-    return Exhibit(
+    return Example(
         image, shape, jpeg.getvalue(), _borders(comparison.truth.masks[image], shape), methods
     )
 
@@ -65,10 +66,12 @@ def _borders(mask_file: str, shape: Shape) -> str:
     from skimage.measure import approximate_polygon, find_contours
 
     small = read_outline(mask_file).sampled(shape)
-    paths, vertices = [], 0
+    paths = []
+    vertices = 0
     for contour in sorted(find_contours(np.pad(small, 1), 0.5), key=len, reverse=True):
         corners = approximate_polygon(contour, 0.7)[:, ::-1] - 0.5
         paths.append("M" + " ".join(f"{each:g}" for each in corners.ravel()) + "Z")
-        if (vertices := vertices + len(corners)) > _MOST_VERTICES:
+        vertices += len(corners)
+        if vertices > _MOST_VERTICES:
             break
     return "".join(paths)

@@ -17,7 +17,8 @@ MISSING = "(missing)"
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_MOST_NUMBERS, _MOST_GROUPS = 8, 20
+_MOST_NUMBERS = 8
+_MOST_GROUPS = 20
 _SIZES = ("under 5% of the image", "5% to 25%", "25% or more")
 
 
@@ -29,12 +30,17 @@ def by_size(shares: dict[str, float]) -> Grouping:
 
 
 def metadata_groups(
-    table: str, sources: dict[str, str], wanted: Sequence[str]
-) -> dict[str, Grouping]:
-    """`sources` has each image's place by its name. By default, all columns that suit."""
-    from lesionfast.files.metadata import read_columns
+    table: str | None, sources: dict[str, str], wanted: Sequence[str]
+) -> tuple[dict[str, Grouping], list[str]]:
+    """The groupings by the wanted columns, or by all that suit, and notes on the table.
 
-    columns = read_columns(table, sources)
+    `sources` has each image's place by its name.
+    """
+    if not table:
+        return {}, []
+    from lesionfast.datasets.metadata import read_metadata
+
+    columns, note = read_metadata(table, sources)
     titles = [folded(title).strip() for title in ([wanted] if isinstance(wanted, str) else wanted)]
     if unknown := [title for title in titles if title not in columns]:
         raise FolderError(f"{table} has no column {unknown[0]!r}; it has {', '.join(columns)}")
@@ -45,9 +51,10 @@ def metadata_groups(
         is_ambiguous = bool(commas) and all(map(_THOUSANDS.fullmatch, commas))
         if is_ambiguous and titles:
             raise FolderError(f"{table}: is {commas[0]} a decimal, or thousands? Drop the comma")
-        if not is_ambiguous and (len(grouping := _group(cells)) <= _MOST_GROUPS or titles):
+        grouping = _group(cells)
+        if not is_ambiguous and (titles or len(grouping) <= _MOST_GROUPS):
             groups[title] = grouping
-    return groups
+    return groups, [note] if note else []
 
 
 def _group(cells: dict[str, str]) -> Grouping:

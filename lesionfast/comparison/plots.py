@@ -71,8 +71,8 @@ def _distributions(comparison: Comparison) -> Figure:
 def _against_time(comparison: Comparison) -> Figure:
     figure = Figure((7, 4.6))
     axes, shown = figure.subplots(), {}
-    looks = zip(itertools.cycle(_OKABE_ITO), itertools.cycle(_MARKERS))
-    for (method, scores), (colour, marker) in zip(comparison.summary.items(), looks, strict=False):
+    styles = zip(itertools.cycle(_OKABE_ITO), itertools.cycle(_MARKERS))
+    for (method, scores), (colour, marker) in zip(comparison.summary.items(), styles, strict=False):
         jaccard, time = scores["jaccard"], 1000 * scores["seconds"].median
         if not np.isnan(time):
             axes.vlines(time, jaccard.low, jaccard.high, colour, linewidth=1)

@@ -13,14 +13,14 @@ from typing import Any
 import jinja2
 
 import lesionfast
-from lesionfast.comparison.gallery import choose_exhibits
+from lesionfast.comparison.gallery import choose_examples
 from lesionfast.comparison.plots import draw_plots
-from lesionfast.comparison.results import COLUMNS, Comparison
+from lesionfast.comparison.results import COLUMNS, FORMAT, Comparison
 from lesionfast.comparison.statistics import RESAMPLES
 from lesionfast.core.atomic import write_atomic
+from lesionfast.datasets.problems import summarise
 from lesionfast.files.tables import write_table
 
-FORMAT = 1
 _LIBRARIES = ("numpy", "numba", "scipy", "scikit-image", "scikit-learn", "pillow")
 _TEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -33,7 +33,8 @@ _TEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
 
 
 def write_report(comparison: Comparison, folder: Path) -> None:
-    document, plots = _document(comparison), draw_plots(comparison)
+    document = _document(comparison)
+    plots = draw_plots(comparison)
     write_table(
         folder / "per-image.csv",
         ("image", "method", *COLUMNS, "error"),
@@ -45,7 +46,11 @@ def write_report(comparison: Comparison, folder: Path) -> None:
         ),
     )
     texts = {"results.json": json.dumps(_without_nan(document), indent=1)}
-    context = document | {"plots": plots, "exhibits": choose_exhibits(comparison)}
+    context = document | {
+        "plots": plots,
+        "examples": choose_examples(comparison),
+        "problem_lines": summarise(comparison.problems),
+    }
     templates = _templates()
     for name in ("table.md", "table.tex", "index.html"):
         texts[name] = templates.get_template(name).render(context)
@@ -72,6 +77,7 @@ def _document(comparison: Comparison) -> dict[str, Any]:
         "tests": [test._asdict() for test in comparison.tests],
         "groups": comparison.groups,
         "problems": [problem._asdict() for problem in comparison.problems],
+        "notes": comparison.notes,
         "protocol": {
             "date": datetime.date.today().isoformat(),
             "versions": {"lesionfast": lesionfast.__version__, "Python": platform.python_version()}

@@ -20,30 +20,42 @@ from lesionfast.comparison.statistics import (
     paired_tests,
 )
 from lesionfast.core.types import Doubles
-from lesionfast.evaluation.pairing import Problem
+from lesionfast.datasets.problems import Problem
 from lesionfast.evaluation.scores import SCORE_NAMES, score_masks
 from lesionfast.files.masks import read_mask
 
+#: Of results.json.
+FORMAT = 1
 COLUMNS = (*SCORE_NAMES, "seconds")
 
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """What one method made of each image."""
+    """What one method made of each image.
 
-    #: Each of `COLUMNS` by image; one that is undefined is left out.
+    Attributes
+    ----------
+    scores : dict
+        By image, each score and the "seconds". One that is undefined is left out.
+    masks : dict of str to str
+        By image, the file of its mask.
+    shares : dict of str to float
+        By image, the share of it that the mask covers.
+    failures : dict of str to str
+        By image, why the method failed on it.
+    machines : set of str
+        What the times were taken on.
+    """
+
     scores: dict[str, dict[str, float]]
-    #: The mask files, and their lesions' shares of the image.
     masks: dict[str, str]
     shares: dict[str, float]
     failures: dict[str, str]
-    #: The images whose truth holds shades of grey.
-    grey: list[str]
     machines: set[str]
 
     @classmethod
     def of(cls, folder: RunFolder, records: dict[str, Record]) -> Self:
-        outcomes = cls({}, {}, {}, {}, [], set())
+        outcomes = cls({}, {}, {}, {}, set())
         for image, record in records.items():
             if not (record.trial and record.mask and record.width and record.height):
                 outcomes.failures[image] = record.error or ""
@@ -51,8 +63,6 @@ class Outcomes:
             outcomes.scores[image] = record.trial["scores"]
             outcomes.masks[image] = folder / record.mask
             outcomes.shares[image] = (record.area or 0) / (record.width * record.height)
-            if record.trial.get("grey"):
-                outcomes.grey.append(image)
             if record.seconds:
                 outcomes.scores[image]["seconds"] = record.seconds
                 outcomes.machines.add(record.trial["machine"])
@@ -61,16 +71,53 @@ class Outcomes:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Every method's scores on the same images. A failure counts as an empty mask, with no time."""
+    """What `compare` returns: every method's scores on the same images.
 
-    #: The photographs' sources, by name.
+    A failure counts as an empty mask, with no time.
+
+    Attributes
+    ----------
+    images : dict of str to str
+        Where each scored photograph is, by its name.
+    truth : Outcomes
+        The truth's own masks and measures.
+    outcomes : dict of str to Outcomes
+        By method: its `scores`, `masks` and `failures`, each by image.
+    parameters : dict
+        By method, all that is known to decide its masks.
+    groupings : dict
+        The images of each group, by the grouping's title and then by group.
+    problems : list of Problem
+        What is wrong with the truth, each with a `kind`, a `name` and a `detail`.
+    notes : list of str
+        What else to know, such as that the metadata table misses some images.
+    seed : int
+        The seed of the bootstrap intervals.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from PIL import Image
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, mask = draw_lesion(0, (90, 120))
+    >>> with tempfile.TemporaryDirectory() as data:
+    ...     Image.fromarray(image).save(f"{data}/arm.jpg")
+    ...     Image.fromarray(mask).save(f"{data}/arm_mask.png")
+    ...     comparison = lesionfast.compare(data, data, f"{data}/report", {"true": lambda _: mask})
+    >>> comparison
+    Comparison(1 images; Jaccard of true: 1.000)
+    >>> comparison.values("true", "dice")
+    array([1.])
+    """
+
     images: dict[str, str]
     truth: Outcomes
     outcomes: dict[str, Outcomes]
     parameters: dict[str, dict[str, Any]]
     groupings: dict[str, Grouping]
-    #: What is wrong with the truth. Except for shades of grey, these images are not scored.
     problems: list[Problem]
+    notes: list[str]
     seed: int
 
     @classmethod
@@ -82,37 +129,54 @@ class Comparison:
         parameters: dict[str, dict[str, Any]],
         groupings: dict[str, Grouping],
         problems: list[Problem],
+        notes: list[str],
         seed: int,
     ) -> Self:
-        charges = {}
+        empty_scores = {}
         for image in set[str]().union(*(each.failures for each in outcomes.values())):
             expected = read_mask(truth.masks[image]).mask
             scores = score_masks(np.zeros_like(expected), expected, None)
             diagonal = math.hypot(*expected.shape)
-            charges[image] = vars(
+            empty_scores[image] = vars(
                 replace(scores, hausdorff_95=diagonal, mean_boundary_distance=diagonal)
             )
         for each in outcomes.values():
-            each.scores.update({image: charges[image] for image in each.failures})
+            each.scores.update({image: empty_scores[image] for image in each.failures})
         images = {photo.image: photo.source for photo in inputs}
-        groupings = {"lesion size": by_size(truth.shares)} | {
-            f"{title} (table)" if title == "lesion size" else title: {
-                name: kept
+        scored = {"lesion size": by_size(truth.shares)}
+        for title, grouping in groupings.items():
+            kept = {
+                name: [image for image in group if image in images]
                 for name, group in grouping.items()
-                if (kept := [each for each in group if each in images])
             }
-            for title, grouping in groupings.items()
-        }
-        return cls(images, truth, outcomes, parameters, groupings, problems, seed)
+            distinct_title = f"{title} (table)" if title == "lesion size" else title
+            scored[distinct_title] = {name: group for name, group in kept.items() if group}
+        return cls(images, truth, outcomes, parameters, scored, problems, notes, seed)
 
     def values(self, method: str, score: str = "jaccard") -> Doubles:
-        """A score, or "seconds", for each of `images`; NaN where it is undefined."""
+        """One method's score on each image.
+
+        Parameters
+        ----------
+        method : str
+            Its label.
+        score : str
+            A field of `Scores`, or "seconds".
+
+        Returns
+        -------
+        (images,) float64 array
+            In the order of `images`, and NaN where the score is undefined.
+        """
         scores = (self.truth if method == TRUTH else self.outcomes[method]).scores
         return np.array([scores[image].get(score, np.nan) for image in self.images], np.float64)
 
     @cached_property
     def summary(self) -> dict[str, dict[str, Estimate]]:
-        """By method, the best mean Jaccard first, and then by score."""
+        """Each `mean` and `median`, with the `low` and `high` end of the mean's 95% interval.
+
+        They are by method, the best mean Jaccard first, and then by score.
+        """
         columns = [self.values(method, score) for method in self.outcomes for score in COLUMNS]
         estimates = iter(estimate(np.column_stack(columns), self.seed))
         summary = {
@@ -122,12 +186,12 @@ class Comparison:
 
     @cached_property
     def tests(self) -> list[PairedTest]:
-        """On Jaccard, for every pair, the better method first."""
+        """Wilcoxon's test on Jaccard for every pair of methods, the better one first."""
         return paired_tests({method: self.values(method) for method in self.summary})
 
     @cached_property
     def gradient_ratios(self) -> dict[str, dict[str, float]]:
-        """Pereira's: the first method's border gradient over the second's, or over the truth's."""
+        """Each method's mean ratio of border gradients to each other's, and to the truth's."""
         gradients = {each: self.values(each, "border_gradient") for each in (TRUTH, *self.summary)}
         return {
             method: {

@@ -1,5 +1,6 @@
 """From photographs and truth to a report. Each contender has a run of the batch loop."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -16,16 +17,21 @@ from lesionfast.batch.pool import count_workers
 from lesionfast.batch.records import Record
 from lesionfast.batch.run import Run, Summary
 from lesionfast.batch.work import Job, Work
-from lesionfast.comparison.contenders import TRUTH, Entries, line_up
+from lesionfast.comparison.contenders import TRUTH, Contender, Entries, make_contenders
 from lesionfast.comparison.groups import metadata_groups
-from lesionfast.comparison.results import Comparison, Outcomes
-from lesionfast.comparison.trials import Survey, Trial
+from lesionfast.comparison.results import FORMAT, Comparison, Outcomes
+from lesionfast.comparison.trials import CheckedTruth, Trial, TruthCheck
 from lesionfast.core.checks import check_range
 from lesionfast.core.errors import FolderError, ParameterError
 from lesionfast.core.extras import require
+from lesionfast.core.formats import check_format
 from lesionfast.core.machine import processor
-from lesionfast.evaluation.pairing import Problem, pair_with_truth
+from lesionfast.datasets.pairing import Pairing
+from lesionfast.datasets.problems import Problem, summarise
+from lesionfast.datasets.truth import TruthOptions, TruthOrientation
+from lesionfast.evaluation.pairing import MaskFolder, as_files
 from lesionfast.files import storage
+from lesionfast.files.masks import LesionValueLike
 
 _Path = str | os.PathLike[str]
 # Hidden, so that a report within the photographs or the truth is not taken for either.
@@ -42,6 +48,11 @@ def compare(
     grid: Mapping[str, Sequence[Any]] | None = None,
     metadata: _Path | None = None,
     by: Sequence[str] = (),
+    truth_pattern: str | None = None,
+    lesion_value: LesionValueLike | None = None,
+    truth_orientation: TruthOrientation | None = None,
+    column: str | None = None,
+    root: _Path | None = None,
     seed: int = 0,
     workers: int = 1,
     overwrite: bool = False,
@@ -53,21 +64,60 @@ def compare(
 
     Parameters
     ----------
-    photos, truth
-        Inputs as for `segment_files`, and a folder of masks that pair with them by name.
-    methods
+    photos : path or list of paths
+        Inputs as for `segment_files`.
+    truth : path
+        A folder or ZIP archive of masks that pair with them as for `evaluate`.
+    output : path
+        The report's folder.
+    methods : list or dict, optional
         A list, or a dict by label, of: names of methods and baselines; parameters such as
         ``Snake(stiffness=0)``; functions from a uint8 RGB array to a mask; and `Path`s of folders
         of masks. By default, every method and the cheap baselines.
-    grid
+    grid : dict, optional
         Values by parameter. Each method runs with all combinations of those that it has.
-    metadata, by
-        A table with a row per image, and its columns to group by: by default, all that have few
-        distinct values or hold numbers.
-    seed
-        The bootstrap's.
-    workers
+    metadata : path, optional
+        A table with a row per image.
+    by : list of str
+        Its columns to group by: by default, all that have few distinct values or hold numbers.
+    truth_pattern, lesion_value, truth_orientation : optional
+        As for `evaluate`. The orientation holds for folders of masks too.
+    column, root : optional
+        As for `segment_files`, if the photographs are given as a list or a table.
+    seed : int
+        The seed of the bootstrap intervals.
+    workers : int
         Images at once. With more than one, the times are taken under load.
+    overwrite : bool
+        Whether to run everything again.
+    on_record : callable
+        Called after each image, with the method's label, the image's record and the counts so far.
+
+    Returns
+    -------
+    Comparison
+        The scores, intervals and tests that the report shows.
+
+    Raises
+    ------
+    FolderError
+        If no photograph can be scored, the table cannot be used, or `output` holds other files.
+    ParameterError
+        If a method, a parameter or an option is unknown.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from PIL import Image
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, mask = draw_lesion(0, (90, 120))
+    >>> methods = {"otsu": "otsu", "nothing": lambda image: image[..., 0] < 0}
+    >>> with tempfile.TemporaryDirectory() as data:
+    ...     Image.fromarray(image).save(f"{data}/arm.jpg")
+    ...     Image.fromarray(mask).save(f"{data}/arm_mask.png")
+    ...     comparison = compare(data, data, f"{data}/report", methods)
+    >>> list(comparison.summary), comparison.summary["nothing"]["dice"].mean
+    (['otsu', 'nothing'], 0.0)
     """
     for module in ("jinja2", "matplotlib"):
         require(module, "report")
@@ -76,32 +126,55 @@ def compare(
     check_range("seed", seed, 0, 2**32, whole=True)
     if by and metadata is None:
         raise ParameterError("grouping by a column needs a metadata table")
-    inputs = Inputs().find(photos)
-    names = {photo.source: photo.image for photo in inputs}
-    pairing = pair_with_truth(names.values(), Path(truth))
-    contenders = line_up(methods, grid or {}, list(names.values()))
+    options = TruthOptions.of(truth_pattern, lesion_value, truth_orientation)
+    inputs = Inputs(column, root).find(photos)
+    contenders = make_contenders(methods, grid or {}, inputs, truth_orientation)
+    pairing = _pair(inputs, MaskFolder.open(truth), contenders, options)
+    inputs = _scorable([each for each in inputs if each.image in pairing.truths], pairing.problems)
     sources = {photo.image: photo.source for photo in inputs}
-    groups = metadata_groups(storage.absolute(metadata), sources, by) if metadata else {}
-    inputs = _scorable(
-        [photo for photo in inputs if photo.image in pairing.truths], pairing.problems
-    )
+    groups, notes = metadata_groups(storage.absolute(metadata) if metadata else None, sources, by)
     runs = _Runs(_claim(Path(output)), count_workers(workers), overwrite, on_record)
 
-    survey = Survey(runs.folder(TRUTH), ("mask",), None, pairing.truths, names)
-    surveyed = runs.finish(TRUTH, survey, inputs)
-    problems = pairing.problems + _truth_problems(surveyed)
-    inputs = _scorable([each for each in inputs if each.image not in surveyed.failures], problems)
+    names = {photo.source: photo.image for photo in inputs}
+    truths = {image: file.source for image, file in pairing.truths.items()}
+    check = TruthCheck(runs.folder(TRUTH), ("mask",), None, names, truths, options)
+    records, truth_problems = _split_off_problems(runs.finish(TRUTH, check, inputs))
+    problems = pairing.problems + truth_problems
+    inputs = _scorable([each for each in inputs if each.image in records], problems)
+    measured = Outcomes.of(check.folder, records)
+    checked = {
+        image: CheckedTruth(measured.masks[image], record.fingerprint)
+        for image, record in records.items()
+    }
 
-    outcomes, machine = {}, f"{processor()}, {workers} at once"
+    machine = f"{processor()}, {workers} at once"
+    outcomes = {}
     for contender in contenders:
         folder = runs.folder(contender.identity)
-        trial = Trial(folder, ("mask",), None, pairing.truths, names, contender, machine)
+        trial = Trial(folder, ("mask",), None, names, truths, options, checked, contender, machine)
         is_stale = contender.is_opaque and _has_changed(trial, inputs)
-        outcomes[contender.label] = runs.finish(contender.label, trial, inputs, anew=is_stale)
+        done = runs.finish(contender.label, trial, inputs, anew=is_stale)
+        outcomes[contender.label] = Outcomes.of(folder, done)
     parameters = {each.label: each.identity for each in contenders}
-    comparison = Comparison.of(inputs, surveyed, outcomes, parameters, groups, problems, seed)
+    comparison = Comparison.of(
+        inputs, measured, outcomes, parameters, groups, problems, notes, seed
+    )
     write_report(comparison, Path(output))
     return comparison
+
+
+def _pair(
+    inputs: list[Input], truth: MaskFolder, contenders: list[Contender], options: TruthOptions
+) -> Pairing:
+    """Masks that take part are not the truth, even where their folder is within its."""
+    within = tuple(
+        f"{each.folder}/"
+        for each in contenders
+        if each.folder and each.folder.startswith(f"{truth.root}/")
+    )
+    masks = truth.truths(options.pattern)
+    masks = [mask for mask in masks if not mask.source.startswith(within)] or masks
+    return truth.pair(as_files(inputs), masks, options.pattern)
 
 
 @dataclass(frozen=True)
@@ -120,7 +193,8 @@ class _Runs:
 
     def finish(
         self, label: str, work: Work, inputs: list[Input], *, anew: bool = False
-    ) -> Outcomes:
+    ) -> dict[str, Record]:
+        """Do what is left to do, and return each image's record."""
         failed = {}
 
         def note(record: Record, summary: Summary) -> None:
@@ -131,53 +205,62 @@ class _Runs:
         # A new setting makes the loop forget the old records first, so a kill cannot mix the two.
         attempt = work.folder.settings()["attempt"] if work.folder.is_run else 0
         anew = anew or self.overwrite
-        settings = {"method": "comparison", "attempt": attempt + anew}
+        settings = {"method": "comparison", "attempt": attempt + 1 if anew else attempt}
         Run(work, settings, overwrite=anew, workers=self.workers, on_record=note).over(
             inputs, Counter()
         )
         records = {each.source: each for each in work.folder.records().values()} | failed
-        return Outcomes.of(work.folder, {photo.image: records[photo.source] for photo in inputs})
+        return {photo.image: records[photo.source] for photo in inputs}
 
 
 def _claim(output: Path) -> Path:
     marks = ((output / name).exists() for name in (_RUNS, "accuracy-time.svg"))
     if output.exists() and any(output.iterdir()) and not any(marks):
         raise FolderError(f"{output} is not empty and holds no comparison; choose another folder")
+    with contextlib.suppress(FileNotFoundError, ValueError):  # A damaged one is written anew.
+        results = output / "results.json"
+        stored = json.loads(results.read_bytes())
+        check_format(stored, FORMAT, str(results), FolderError)
     (output / _RUNS).mkdir(parents=True, exist_ok=True)
     return output / _RUNS
 
 
 def _scorable(inputs: list[Input], problems: list[Problem]) -> list[Input]:
     if not inputs:
-        examples = "".join(f"\n  {each.name} {each.detail}" for each in problems[:5])
-        raise FolderError(f"no photograph can be scored:{examples}")
+        raise FolderError("\n  ".join(["no photograph can be scored:", *summarise(problems)]))
     return inputs
 
 
-def _truth_problems(surveyed: Outcomes) -> list[Problem]:
-    return [
-        Problem("wrong_size" if "but its truth is" in cause else "unreadable", image, cause)
-        for image, cause in surveyed.failures.items()
-    ] + [Problem("grey", image, "has shades of grey in its truth") for image in surveyed.grey]
+def _split_off_problems(checked: dict[str, Record]) -> tuple[dict[str, Record], list[Problem]]:
+    """The records of the truth that can be used, and what is wrong with any."""
+    usable = {}
+    problems = []
+    for image, record in checked.items():
+        if not record.trial:
+            problems.append(Problem("unreadable", image, f"is left out: {record.error}"))
+        elif "problem" in record.trial:
+            problems.append(Problem(name=image, **record.trial["problem"]))
+        else:
+            usable[image] = record
+            if record.trial["grey"]:
+                problems.append(Problem("grey", image, "has shades of grey in its truth"))
+    return usable, problems
 
 
 def _has_changed(trial: Trial, inputs: list[Input]) -> bool:
     """Whether a function now gives another mask for some of the images that it has done."""
-    records = (
-        {each.source: each for each in trial.folder.records().values()}
-        if trial.folder.is_run
-        else {}
-    )
-    done = [
-        (photo, record.mask)
-        for photo in inputs
-        if (record := records.get(photo.source)) and record.mask and record.matches(photo.stamp)
-    ]
+    if not trial.folder.is_run:
+        return False
+    records = {each.source: each for each in trial.folder.records().values()}
+    done = []
+    for photo in inputs:
+        record = records.get(photo.source)
+        if record and record.mask and record.matches(photo.stamp):
+            done.append((photo, record.fingerprint))
     try:
         return any(
-            trial.compute(Job(photo, ""), storage.read(photo.source))[1]["mask"]
-            != storage.read(trial.folder / mask)
-            for photo, mask in done[:: len(done) // _SPOT_CHECKS + 1]
+            trial.compute(Job(photo, ""), storage.read(photo.source))[0].fingerprint != fingerprint
+            for photo, fingerprint in done[:: len(done) // _SPOT_CHECKS + 1]
         )
     except Exception:
         return True

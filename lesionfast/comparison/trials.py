@@ -1,12 +1,13 @@
-"""The batch loop's work in a comparison: one contender on one image, timed and scored."""
+"""The batch loop's work in a comparison: checking each truth, and scoring one method on it."""
 
 import contextlib
 import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from lesionfast.batch.outputs import describe
 from lesionfast.batch.records import Record
@@ -17,6 +18,8 @@ from lesionfast.core.flags import Quality
 from lesionfast.core.machine import loaded_code
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
+from lesionfast.core.types import Mask
+from lesionfast.datasets.truth import TruthOptions, problem_with
 from lesionfast.evaluation.scores import Scores, score_masks
 from lesionfast.files import storage
 from lesionfast.files.images import open_encoded
@@ -26,24 +29,33 @@ from lesionfast.result import Result
 from lesionfast.segmentation import to_result
 
 
+class CheckedTruth(NamedTuple):
+    #: The comparison's own copy, which lies on the photograph's stored pixels.
+    mask: str
+    fingerprint: str | None
+
+
 @dataclass(frozen=True)
 class _Scoring(Work):
-    truths: Mapping[str, Path]
+    """Its records have a `trial`: the scores, and all that they rest on."""
+
     #: Each photograph's name in this comparison, by source. A run keeps the one it first gave.
     images: Mapping[str, str]
+    #: Each image's truth file.
+    truths: Mapping[str, str]
+    options: TruthOptions
 
-    def files(self, image: str) -> list[Path]:
+    def files(self, image: str) -> list[str]:
         """What the scores rest on, beside the photograph."""
         return [self.truths[image]]
 
     def is_done(self, job: Job, record: Record) -> bool:
-        return super().is_done(job, record) and (record.trial or {}).get("files") == self._stamps(
-            job
-        )
+        stored = (record.trial or {}).get("files")
+        return stored == self._stamps(job) and super().is_done(job, record)
 
     def _stamps(self, job: Job) -> list[list[Any]]:
-        paths = self.files(self.images[job.photo.source])
-        return [[storage.absolute(path), *(storage.stamp(str(path)) or ())] for path in paths]
+        names = self.files(self.images[job.photo.source])
+        return [[name, *(storage.stamp(name) or ())[:2]] for name in names]
 
     def _scored(self, job: Job, record: Record, scores: Scores, **notes: Any) -> Record:
         defined = {name: value for name, value in vars(scores).items() if not math.isnan(value)}
@@ -51,41 +63,87 @@ class _Scoring(Work):
 
 
 @dataclass(frozen=True)
-class Survey(_Scoring):
-    """Checks and measures the truth. An image that fails here cannot be scored."""
+class TruthCheck(_Scoring):
+    """Reads and measures the truth. If it cannot be used, the record holds the `problem`."""
+
+    def is_done(self, job: Job, record: Record) -> bool:
+        return (record.trial or {}).get("options") == self._stored_options() and super().is_done(
+            job, record
+        )
 
     def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
-        truth, is_binary = read_mask(self.truths[self.images[job.photo.source]])
+        image = self.images[job.photo.source]
         photo = None
-        with contextlib.suppress(ImageError):  # Each method fails on it, and is charged for that.
+        with contextlib.suppress(ImageError):  # Each method fails on it, and scores 0 for that.
             photo = _decoded(data, job)
-        if photo and photo.shape != truth.shape:
-            sizes = (f"{width}x{height}" for height, width in (photo.shape, truth.shape))
-            raise ImageError("is {}, but its truth is {}".format(*sizes))
-        outline, scores = Outline.from_mask(truth), score_masks(truth, truth, photo, False)
-        record = describe(job.photo, Result(outline, lambda: Quality(1.0, ())), 0)
-        return self._scored(job, record, scores, grey=not is_binary), {"mask": encode_mask(outline)}
+        try:
+            if photo is None:
+                truth = self.options.read(self.truths[image])
+            else:
+                truth = self.options.read(self.truths[image], photo.shape, photo.orientation)
+        except ImageError as error:
+            record, files = _record_of_mask(job, np.zeros((1, 1), bool))
+            kind, _, detail = problem_with(image, error)
+            return replace(record, trial={"problem": {"kind": kind, "detail": detail}}), files
+        record, files = _record_of_mask(job, truth.mask)
+        scores = score_masks(truth.mask, truth.mask, photo, distances=False)
+        notes = {"grey": not truth.binary, "options": self._stored_options()}
+        return self._scored(job, record, scores, **notes), files
+
+    def _stored_options(self) -> list[str]:
+        return [str(self.options.lesion_value), str(self.options.orientation)]
 
 
 @dataclass(frozen=True)
 class Trial(_Scoring):
+    """Runs, times and scores one contender."""
+
+    checked: Mapping[str, CheckedTruth]
     contender: Contender
     #: What the times are taken on.
     machine: str
     _warmed: list[bool] = field(default_factory=list)
 
-    def files(self, image: str) -> list[Path]:
+    def files(self, image: str) -> list[str]:
         stored = (self.contender.files or {}).get(image)
         return [self.truths[image], *([stored] if stored else [])]
 
+    def is_done(self, job: Job, record: Record) -> bool:
+        if not (record.trial and super().is_done(job, record)):
+            return False
+        truth = self.checked[self.images[job.photo.source]]
+        if "truth" in record.trial:
+            return bool(record.trial["truth"] == self._basis(truth))
+        # Version 0.1.0 did not note how it had read the truth and other people's masks.
+        return self.contender.files is None and self._scores_alike(record, truth)
+
+    def _basis(self, truth: CheckedTruth) -> list[str | None]:
+        """How the files were read."""
+        if self.contender.files is None:
+            return [truth.fingerprint]
+        return [truth.fingerprint, self.options.orientation]
+
+    def _scores_alike(self, record: Record, truth: CheckedTruth) -> bool:
+        try:
+            found = read_mask(self.folder / str(record.mask)).mask
+        except ImageError:
+            return False
+        expected = read_mask(truth.mask).mask
+        if found.shape != expected.shape:
+            return False
+        scores = score_masks(found, expected, None, distances=False)
+        stored = (record.trial or {})["scores"]
+        return (scores.jaccard, scores.accuracy) == (stored["jaccard"], stored["accuracy"])
+
     def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
-        image, photo = self.images[job.photo.source], _decoded(data, job)
+        image = self.images[job.photo.source]
+        photo = _decoded(data, job)
         detection, seconds = self._timed(photo, image)
         result = to_result(photo, detection)
-        scores = score_masks(result.mask, read_mask(self.truths[image]).mask, photo)
-        record = self._scored(
-            job, describe(job.photo, result, seconds), scores, machine=self.machine
-        )
+        truth = self.checked[image]
+        scores = score_masks(result.mask, read_mask(truth.mask).mask, photo)
+        record = describe(job.photo, result, seconds)
+        record = self._scored(job, record, scores, machine=self.machine, truth=self._basis(truth))
         if self.contender.files is not None:
             record = replace(record, seconds=None)
         return record, self.encode(photo, result.outline)
@@ -93,13 +151,21 @@ class Trial(_Scoring):
     def _timed(self, photo: Photo, image: str) -> tuple[Detection, float]:
         """The first call, and any that loaded code, is made again."""
         for _ in range(2):
-            was_warm, before, began = bool(self._warmed), loaded_code(), time.perf_counter()
+            was_warm = bool(self._warmed)
+            code_before = loaded_code()
+            began = time.perf_counter()
             detection = self.contender.find(photo, image)
             seconds = time.perf_counter() - began
             self._warmed[:] = [True]
-            if was_warm and loaded_code() == before:
+            if was_warm and loaded_code() == code_before:
                 break
         return detection, seconds
+
+
+def _record_of_mask(job: Job, mask: Mask) -> tuple[Record, dict[str, bytes]]:
+    outline = Outline.from_mask(mask)
+    record = describe(job.photo, Result(outline, lambda: Quality(1.0, ())), 0)
+    return record, {"mask": encode_mask(outline)}
 
 
 def _decoded(data: bytes, job: Job) -> Photo:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import posixpath
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,35 +13,53 @@ import numpy as np
 
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.pool import map_in_order
+from lesionfast.batch.records import Record
 from lesionfast.core.errors import FolderError, ImageError
-from lesionfast.evaluation.pairing import (
-    Problem,
-    image_names,
-    pair_with_truth,
-    without_mask_suffix,
-)
+from lesionfast.datasets import words
+from lesionfast.datasets.listing import File, named
+from lesionfast.datasets.pairing import Pairing, digest_of
+from lesionfast.datasets.problems import Problem
+from lesionfast.datasets.truth import TruthOptions, TruthOrientation, problem_with
+from lesionfast.evaluation.pairing import MaskFolder
 from lesionfast.evaluation.scores import SCORE_NAMES, Scores, score_masks
 from lesionfast.files.images import open_photo
-from lesionfast.files.masks import read_mask
+from lesionfast.files.masks import LesionValueLike, read_mask
 from lesionfast.files.tables import write_table
 
-
-class Prediction(NamedTuple):
-    name: str
-    mask: Path | None
-    image: str | None = None
-    error: str | None = None
+_Path = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Scores by image name, and everything that went wrong, by name too."""
+    """What `evaluate` returns: each image's scores, and everything that went wrong.
+
+    Attributes
+    ----------
+    scores : dict of str to Scores
+        By image name. An image that failed is here, scored as an empty mask.
+    problems : list of Problem
+        Each has a `kind`, such as "no_truth", the file's `name`, and a `detail` for people.
+
+    Examples
+    --------
+    >>> from lesionfast import score
+    >>> evaluation = Evaluation({"a.jpg": score([[1, 1]], [[1, 0]])}, [])
+    >>> evaluation.summary()["jaccard"]
+    0.5
+    """
 
     scores: dict[str, Scores]
     problems: list[Problem]
 
     def summary(self) -> dict[str, Any]:
-        """The counts, and each score's mean over the images where it is defined, or else None."""
+        """The counts, and the mean of each score.
+
+        Returns
+        -------
+        dict
+            The numbers of `images` and of `failures`, and then each score's mean over the images
+            where it is defined, or None if there are none.
+        """
         failures = sum(problem.kind == "failed" for problem in self.problems)
         means = {}
         for name in SCORE_NAMES:
@@ -49,80 +68,192 @@ class Evaluation:
             means[name] = float(np.mean(defined)) if defined else None
         return {"images": len(self.scores), "failures": failures, **means}
 
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write one row of scores per image."""
+    def to_csv(self, path: _Path) -> None:
+        """Write a row of scores for each image.
+
+        Parameters
+        ----------
+        path : path
+            The file, which is replaced if it exists.
+        """
         rows = ({"image": name, **vars(scores)} for name, scores in self.scores.items())
         write_table(Path(path), ("image", *SCORE_NAMES), rows)
 
 
 def evaluate(
-    masks: str | os.PathLike[str],
-    truth: str | os.PathLike[str],
+    masks: _Path,
+    truth: _Path,
     *,
+    truth_pattern: str | None = None,
+    lesion_value: LesionValueLike | None = None,
+    truth_orientation: TruthOrientation | None = None,
     borders: bool = True,
     workers: int | None = None,
 ) -> Evaluation:
-    """Score a run's output folder, or any folder of masks, against a folder of truth.
+    """Score a run's output folder, or any folder of masks, against the truth.
 
     An image that failed in the run, or whose mask is unreadable, is scored as an empty mask. Files
-    that cannot be paired or compared are not scored. All of them are named among the problems.
-    Without `borders`, the border gradient and the distances are left out, which is much quicker.
+    that cannot be paired or compared for certain are not scored. All are named among the problems.
+
+    Parameters
+    ----------
+    masks : path
+        The output of `segment_files`, or a folder or ZIP archive of masks.
+    truth : path
+        A folder or ZIP archive with the true masks at any depth. It may hold the photographs too.
+    truth_pattern : str, optional
+        How the truth is named, such as "expert/{id}_drawn" or "img{id}=gt{id}". By default, the
+        names themselves tell.
+    lesion_value : int, str or (red, green, blue), optional
+        The label or colour of the lesion in the truth, for files that leave it unclear.
+    truth_orientation : {"stored", "upright"}, optional
+        On which view of a photograph with an orientation tag its untagged truth was drawn, for
+        files whose size does not tell.
+    borders : bool
+        False leaves out the border gradient and the distances, which is much quicker.
+    workers : int, optional
+        Images at once. By default the usable CPUs, at most 4.
+
+    Returns
+    -------
+    Evaluation
+        `scores` by image name, `problems`, `summary()` and `to_csv(path)`.
+
+    Raises
+    ------
+    FolderError
+        If a folder does not exist, or `masks` holds no masks.
+    ParameterError
+        If an option cannot be understood.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from PIL import Image
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> image, mask = draw_lesion(0, (90, 120))
+    >>> with tempfile.TemporaryDirectory() as name:
+    ...     data = pathlib.Path(name)
+    ...     Image.fromarray(image).save(data / "arm.jpg")
+    ...     Image.fromarray(mask).save(data / "arm_mask.png")
+    ...     _ = lesionfast.segment_files(data, data / "out")
+    ...     evaluation = lesionfast.evaluate(data / "out", data)
+    >>> evaluation.scores["arm.jpg"].jaccard > 0.7, evaluation.problems
+    (True, [])
     """
-    predictions = _find_predictions(Path(masks))
+    options = TruthOptions.of(truth_pattern, lesion_value, truth_orientation)
+    truth_folder = MaskFolder.open(truth)
+    if run := RunFolder.holding(masks):
+        predictions, pairing = _pair_run(run, truth_folder, options)
+    else:
+        predictions, pairing = _pair_folder(MaskFolder.open(masks), truth_folder, options)
     if not predictions:
         raise FolderError(f"{masks} holds no masks")
-    uses = Counter(prediction.name for prediction in predictions)
-    pairing = pair_with_truth(uses, Path(truth))
-    problems = pairing.problems + [
-        Problem("ambiguous", name, "has several masks") for name in uses if uses[name] > 1
-    ]
-    paired = [each for each in predictions if each.name in pairing.truths and uses[each.name] == 1]
-    outcomes = map_in_order(
-        lambda each: _score(each, pairing.truths[each.name], borders), paired, workers
-    )
-    scored = {}
-    for prediction, (scores, noticed) in zip(paired, outcomes, strict=True):
-        problems += noticed
+
+    def score_one(name: str) -> tuple[Scores | None, list[Problem]]:
+        return _score(name, predictions[name], pairing.truths[name].source, options, borders)
+
+    names = [name for name in predictions if name in pairing.truths]
+    evaluation = Evaluation({}, pairing.problems)
+    for name, (scores, problems) in zip(
+        names, map_in_order(score_one, names, workers), strict=True
+    ):
+        evaluation.problems.extend(problems)
         if scores:
-            scored[prediction.name] = scores
-    return Evaluation(scored, problems)
+            evaluation.scores[name] = scores
+    return evaluation
 
 
-def _find_predictions(folder: Path) -> list[Prediction]:
-    if run := RunFolder.holding(folder):
-        return [
-            Prediction(
-                each.image, Path(run / each.mask) if each.mask else None, each.source, each.error
-            )
-            for each in run.records().values()
-        ]
-    if (folder / "manifest.csv").is_file() and (folder / "masks").is_dir():
-        folder /= "masks"  # A copy of a run that lost its hidden records.
-    return [Prediction(without_mask_suffix(name), folder / name) for name in image_names(folder)]
+class _Prediction(NamedTuple):
+    #: The mask's file; None if the image failed.
+    mask: str | None
+    #: What a run knows about the photograph.
+    record: Record | None = None
+
+
+def _pair_run(
+    run: RunFolder, truth: MaskFolder, options: TruthOptions
+) -> tuple[dict[str, _Prediction], Pairing]:
+    records = run.records().values()
+    predictions = {each.image: _Prediction(each.mask and run / each.mask, each) for each in records}
+
+    def digest(photograph: File) -> bytes | None:
+        """Once the photographs have moved, their masks show which were copies."""
+        mask = predictions[photograph.name].mask
+        return digest_of(photograph) or (digest_of(named(mask, mask)) if mask else None)
+
+    photographs = [named(each.image, each.source) for each in records]
+    truths = truth.truths(options.pattern)
+    return predictions, truth.pair(photographs, truths, options.pattern, digest=digest)
+
+
+def _pair_folder(
+    folder: MaskFolder, truth: MaskFolder, options: TruthOptions
+) -> tuple[dict[str, _Prediction], Pairing]:
+    masks, truths = _keep_apart(folder, truth, options)
+    files = [named(_image_name(mask.name), mask.source, mask.stamp) for mask in sorted(masks)]
+    predictions = {file.name: _Prediction(file.source) for file in files}
+    distinct = list({file.name: file for file in files}.values())
+    pairing = truth.pair(distinct, truths, options.pattern, are_masks=True)
+    for name, uses in Counter(file.name for file in files).items():
+        if uses > 1 and name in pairing.truths:
+            del pairing.truths[name]
+            pairing.problems.append(Problem("ambiguous", name, "has several masks"))
+    return predictions, pairing
+
+
+def _keep_apart(
+    folder: MaskFolder, truth: MaskFolder, options: TruthOptions
+) -> tuple[list[File], list[File]]:
+    """The predicted and the true masks, where one of the folders holds the other."""
+    masks = folder.predictions()
+    truths = truth.truths(options.pattern)
+    if folder.root.startswith(f"{truth.root}/"):
+        return masks, [each for each in truths if not folder.holds(each)]
+    true_sources = {each.source for each in truths}
+    # A folder with one kind of mask, given twice, is scored against itself as asked.
+    return [each for each in masks if each.source not in true_sources] or masks, truths
+
+
+def _image_name(mask_name: str) -> str:
+    """The name that a mask's image would have, but for the extension."""
+    stem, extension = posixpath.splitext(mask_name)
+    for suffix in words.PREFERRED_SUFFIXES:
+        if stem.lower().endswith(suffix):
+            return stem[: -len(suffix)] + extension
+    return mask_name
 
 
 def _score(
-    prediction: Prediction, truth_path: Path, borders: bool
+    name: str, prediction: _Prediction, truth_source: str, options: TruthOptions, borders: bool
 ) -> tuple[Scores | None, list[Problem]]:
-    name, error = prediction.name, prediction.error
+    record = prediction.record
+    failure = record.error if record else None
+    found = None
+    if prediction.mask:
+        try:
+            found = read_mask(prediction.mask)
+        except ImageError as error:
+            failure = str(error)
     try:
-        truth, binary = read_mask(truth_path)
-    except ImageError as unreadable:
-        return None, [Problem("unreadable", name, f"has unreadable truth: {unreadable}")]
+        if found is None:
+            truth = options.read(truth_source)
+        else:
+            orientation = 1 if found.turned else found.orientation
+            if record and record.orientation:
+                orientation = record.orientation
+            truth = options.read(truth_source, found.mask.shape, orientation)
+    except ImageError as error:
+        return None, [problem_with(name, error)]
+
     problems = []
-    if not binary:
-        problems.append(Problem("grey", name, f"has shades of grey in its truth, {truth_path}"))
-    mask = np.zeros(truth.shape, bool)
-    try:
-        mask = read_mask(prediction.mask).mask if prediction.mask else mask
-    except ImageError as unreadable:
-        error = str(unreadable)
-    if error:
-        problems.append(Problem("failed", name, f"is scored as an empty mask: {error}"))
-    if mask.shape != truth.shape:
-        sizes = (f"{width}x{height}" for height, width in (mask.shape, truth.shape))
-        return None, [Problem("wrong_size", name, "is {}, but its truth is {}".format(*sizes))]
-    if borders and prediction.image:
+    if not truth.binary:
+        problems.append(Problem("grey", name, f"has shades of grey in its truth, {truth_source}"))
+    if failure:
+        problems.append(Problem("failed", name, f"is scored as an empty mask: {failure}"))
+    mask = np.zeros_like(truth.mask) if found is None else found.mask
+    if borders and record:
         with contextlib.suppress(ImageError):  # Only the border gradient needs the photograph.
-            return score_masks(mask, truth, open_photo(prediction.image)), problems
-    return score_masks(mask, truth, None, borders), problems
+            return score_masks(mask, truth.mask, open_photo(record.source)), problems
+    return score_masks(mask, truth.mask, None, borders), problems

@@ -1,82 +1,120 @@
-"""Pairing images or masks with their truth files, by name."""
+"""Finding the masks in a folder, an archive or a run, and pairing photographs with them."""
 
-import posixpath
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+import os
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Self
 
+from lesionfast.batch.folder import RunFolder
+from lesionfast.batch.inputs import Input, RunOutputs
+from lesionfast.core.errors import FolderError
+from lesionfast.datasets import words
+from lesionfast.datasets.listing import File, contents, images_in, is_archive, named
+from lesionfast.datasets.pairing import Pairing, digest_of, pair
+from lesionfast.datasets.pattern import Pattern
+from lesionfast.datasets.problems import Problem
+from lesionfast.datasets.roles import Role, classify
 from lesionfast.files import storage
-from lesionfast.files.names import folded, folded_stem, is_hidden, is_image_name
-
-#: What a truth file adds to its image's stem, in order of preference: ISIC's, PH2's, nothing.
-TRUTH_SUFFIXES = ("_segmentation", "_lesion", "")
-
-Kind = Literal["failed", "no_truth", "no_mask", "ambiguous", "wrong_size", "unreadable", "grey"]
+from lesionfast.files.names import folded
 
 
-class Problem(NamedTuple):
-    kind: Kind
-    name: str
-    detail: str
+def as_files(photos: list[Input]) -> list[File]:
+    return [named(photo.image, photo.source, photo.stamp) for photo in photos]
 
 
 @dataclass(frozen=True)
-class Pairing:
-    truths: dict[str, Path]
-    problems: list[Problem]
+class MaskFolder:
+    """The images of a folder or a ZIP archive that is said to hold masks."""
+
+    root: str
+    by_role: dict[Role, list[File]]
+    #: The run whose masks these are.
+    run: RunFolder | None = None
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> Self:
+        """A run's masks count only if the folder is that run, and has no others."""
+        root = storage.absolute(folder)
+        if not (storage.is_folder(root) or (is_archive(root) and storage.stamp(root))):
+            raise FolderError(f"{folder} is no folder or ZIP archive")
+        by_role = _classify(root, RunOutputs())
+        run = None if by_role[Role.MASK] else RunFolder.holding(root)
+        if run:
+            return cls(run / "masks", _classify(run / "masks", lambda name: False), run)
+        if not by_role[Role.MASK] and RunOutputs()(f"{root}/"):  # A part of a run's masks.
+            by_role = _classify(root, lambda name: False)
+        return cls(root, by_role)
+
+    def predictions(self) -> list[File]:
+        """The masks that are called predictions, or all if none is."""
+        masks = self.by_role[Role.MASK]
+        return list(filter(_is_called_prediction, masks)) or masks
+
+    def truths(self, pattern: Pattern | None) -> list[File]:
+        """The masks that the pattern names; without one, all but predictions beside others."""
+        masks = self.by_role[Role.MASK]
+        if pattern:
+            return list(filter(pattern.is_truth, masks + self.by_role[Role.ANNOTATION]))
+        return [mask for mask in masks if not _is_called_prediction(mask)] or masks
+
+    def pair(
+        self,
+        photographs: list[File],
+        masks: list[File],
+        pattern: Pattern | None = None,
+        *,
+        are_masks: bool = False,
+        digest: Callable[[File], bytes | None] = digest_of,
+    ) -> Pairing:
+        """Pair photographs, or predicted masks in their place, with some of the folder's masks."""
+        problems: list[Problem] = []
+        if not are_masks:
+            photographs, masks, problems = self._keep_apart(photographs, masks)
+        others: list[File] = []
+        if all(map(self.holds, photographs)):  # Then their folders are comparable with the masks'.
+            photographs = list(map(self._seen_from_root, photographs))
+            sources = {file.source for file in photographs}
+            others = [file for file in self.by_role[Role.PHOTOGRAPH] if file.source not in sources]
+        pairing = pair(
+            photographs, masks, pattern=pattern, others=others, are_masks=are_masks, digest=digest
+        )
+        return Pairing(pairing.truths, pairing.problems + problems)
+
+    def holds(self, file: File) -> bool:
+        return file.source.startswith((f"{self.root}/", f"{self.root}::"))
+
+    def _seen_from_root(self, file: File) -> File:
+        folder = file.source[len(self.root) :].replace("::", "/").rpartition("/")[0].lstrip("/")
+        if len(folder) == len(file.folder):
+            return file
+        return file._replace(folder=folded(folder))
+
+    def _keep_apart(
+        self, photographs: list[File], masks: list[File]
+    ) -> tuple[list[File], list[File], list[Problem]]:
+        """No file may be both, as a mask that a shell wildcard named or a damaged image can be."""
+        by_source = {file.source: file for file in photographs}
+        both = [mask for mask in masks if mask.source in by_source]
+        if not both:
+            return photographs, masks, []
+        by_role = classify(self.by_role[Role.PHOTOGRAPH] + both, self.root, Role.PHOTOGRAPH)
+        strays = [by_source.pop(file.source, None) for file in by_role[Role.MASK]]
+        return (
+            list(by_source.values()),
+            [mask for mask in masks if mask.source not in by_source],
+            [
+                Problem("unused", file.name, "is a mask, not a photograph")
+                for file in strays
+                if file
+            ],
+        )
 
 
-def image_names(folder: Path) -> list[str]:
-    """The images at any depth, relative to the folder, with forward slashes."""
-    root = storage.absolute(folder)
-    names = (name[len(root) + 1 :] for name, _ in storage.walk(root))
-    return sorted(name for name in names if is_image_name(name) and not is_hidden(name))
+def _classify(root: str, is_output: Callable[[str], bool]) -> dict[Role, list[File]]:
+    return classify(images_in(contents(root), root, Counter(), is_output), root, Role.MASK)
 
 
-def without_mask_suffix(name: str) -> str:
-    """The name that a mask's image would have, but for the extension."""
-    stem, extension = posixpath.splitext(name)
-    suffix = next(suffix for suffix in TRUTH_SUFFIXES if stem.lower().endswith(suffix))
-    return stem[: len(stem) - len(suffix)] + extension
-
-
-def pair_with_truth(names: Iterable[str], folder: Path) -> Pairing:
-    """Find each image's truth. Among several, one in the matching subfolder wins."""
-    by_stem = defaultdict(list)
-    for truth in image_names(folder):
-        by_stem[folded_stem(truth)].append(truth)
-    claims, problems, considered = {}, [], set[str]()
-    for name in names:
-        tiers = [
-            tier for suffix in TRUTH_SUFFIXES if (tier := by_stem.get(folded_stem(name) + suffix))
-        ]
-        considered.update(*tiers)
-        if not tiers:
-            problems.append(Problem("no_truth", name, "has no truth file"))
-            continue
-        beside = [truth for truth in tiers[0] if _parent(truth) == _parent(name)]
-        if len(matches := beside or tiers[0]) == 1:
-            claims[name] = matches[0]
-        else:
-            problems.append(Problem("ambiguous", name, f"matches {' and '.join(matches)}"))
-    # Of the images that claim one truth file, only a single one in its subfolder may have it.
-    rivals = Counter(claims.values())
-    local = Counter(truth for name, truth in claims.items() if _parent(truth) == _parent(name))
-    truths = {}
-    for name, truth in claims.items():
-        if rivals[truth] == 1 or (local[truth] == 1 and _parent(truth) == _parent(name)):
-            truths[name] = folder / truth
-        else:
-            problems.append(Problem("ambiguous", name, f"is one of several that match {truth}"))
-    used = {folded_stem(truth) for truth in claims.values()}
-    for stem, group in by_stem.items():
-        for truth in group:
-            if truth not in considered or (stem in used and truth not in rivals):
-                problems.append(Problem("no_mask", truth, "is truth that nothing is paired with"))
-    return Pairing(truths, problems)
-
-
-def _parent(name: str) -> str:
-    return folded(posixpath.dirname(name))
+def _is_called_prediction(mask: File) -> bool:
+    path = f"{mask.folder}/{mask.stem}"
+    return "pred" in path and not words.PREDICTION.isdisjoint(words.words_in(path))

@@ -18,7 +18,39 @@ JACCARD_CUTOFF = 0.65
 
 @dataclass(frozen=True)
 class Scores:
-    """The first six follow ISIC's scorer, and the next four Pereira et al. Distances are pixels."""
+    """The scores of one mask, as `score` returns them. One that is undefined is NaN.
+
+    TP, FP, FN and TN count pixels. The first six scores follow the ISIC challenge's scorer, and the
+    next four Pereira et al. (2019).
+
+    Attributes
+    ----------
+    jaccard : float
+        TP / (TP + FP + FN).
+    thresholded_jaccard : float
+        The Jaccard if it is at least 0.65, and else 0.
+    dice : float
+        2 TP / (2 TP + FP + FN).
+    accuracy : float
+        The share of pixels that are right.
+    sensitivity, true_detection_rate : float
+        TP / (TP + FN). For empty truth, the first is 1 and the second NaN.
+    specificity, false_positive_rate : float
+        TN / (TN + FP), and 1 minus that.
+    border_error : float
+        (FP + FN) / (TP + FN), which may exceed 1.
+    border_gradient : float
+        The mean gradient of the image's luminance on the mask's border, in grey levels a pixel.
+    hausdorff_95, mean_boundary_distance : float
+        The 95th percentile and the mean, in pixels, of the distances from each border pixel of
+        either mask to the nearest of the other's.
+
+    Examples
+    --------
+    >>> scores = score([[1, 1, 0, 0]], [[1, 0, 0, 0]])
+    >>> scores.jaccard, scores.thresholded_jaccard, scores.accuracy
+    (0.5, 0.0, 0.75)
+    """
 
     jaccard: float
     thresholded_jaccard: float
@@ -40,11 +72,35 @@ SCORE_NAMES = tuple(field.name for field in fields(Scores))
 def score(
     mask: ArrayLike, truth: ArrayLike, *, image: Source | None = None, distances: bool = True
 ) -> Scores:
-    """Score a mask against the truth. In both, whatever is not zero is lesion.
+    """Score a mask against the truth.
 
-    The border gradient needs the `image`, and is NaN without it, as the two distances are without
-    `distances`. Pereira's ratios are NaN where they would divide by zero; ISIC's are 1 there. If
-    exactly one mask is empty, both distances are the image's diagonal.
+    Parameters
+    ----------
+    mask, truth : (height, width) array
+        In both, whatever is not zero is lesion.
+    image : array, path, bytes or Pillow image, optional
+        The photograph. Without it, the border gradient is NaN.
+    distances : bool
+        False leaves the two distances NaN, which is much quicker.
+
+    Returns
+    -------
+    Scores
+        Where a ratio would divide by zero, ISIC's are 1 and Pereira's NaN. If exactly one mask is
+        empty, both distances are the image's diagonal.
+
+    Raises
+    ------
+    ImageError
+        If the masks or the image differ in shape, or the image cannot be read.
+
+    Examples
+    --------
+    >>> truth = np.zeros((10, 10), bool)
+    >>> truth[2:6, 2:6] = True
+    >>> scores = score(np.roll(truth, 1, axis=1), truth)
+    >>> scores.jaccard, scores.dice, scores.hausdorff_95
+    (0.6, 0.75, 1.0)
     """
     expected = as_mask(truth, "truth")
     photo = None if image is None else open_photo(image)
@@ -53,7 +109,8 @@ def score(
 
 def score_masks(found: Mask, expected: Mask, photo: Photo | None, distances: bool = True) -> Scores:
     hits = np.count_nonzero(found & expected)
-    extra, missed = np.count_nonzero(found) - hits, np.count_nonzero(expected) - hits
+    extra = np.count_nonzero(found) - hits
+    missed = np.count_nonzero(expected) - hits
     clear = found.size - hits - extra - missed
     jaccard = _ratio(hits, hits + extra + missed, 1)
     gaps = boundary_distances(found, expected) if distances else None
@@ -80,20 +137,24 @@ def _ratio(part: float | np.integer, whole: float | np.integer, otherwise: float
 def _border_gradient(photo: Photo, mask: Mask) -> float:
     if photo.shape != mask.shape:
         raise ImageError(f"the image has shape {photo.shape}, but the mask {mask.shape}")
-    top, left, bottom, right = box = _surroundings(mask)
+    box = _surroundings(mask)
+    top, left, bottom, right = box
     return border_gradient(photo.cropped(box).luminance(), mask[top:bottom, left:right])
 
 
 def _surroundings(mask: Mask) -> Box:
     """The mask's box and one pixel more, as far as the image goes."""
-    if not (rows := np.flatnonzero(mask.any(axis=1))).size:
+    rows = np.flatnonzero(mask.any(axis=1)).tolist()
+    if not rows:
         return 0, 0, 1, 1
-    columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
-    first = np.maximum([rows[0] - 1, columns[0] - 1], 0)
-    top, left, bottom, right = map(
-        int, (*first, *np.minimum([rows[-1] + 2, columns[-1] + 2], mask.shape))
+    columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0)).tolist()
+    height, width = mask.shape
+    return (
+        max(rows[0] - 1, 0),
+        max(columns[0] - 1, 0),
+        min(rows[-1] + 2, height),
+        min(columns[-1] + 2, width),
     )
-    return top, left, bottom, right
 
 
 def boundary_distances(one: Mask, other: Mask) -> NDArray[np.float64]:
@@ -105,7 +166,7 @@ def boundary_distances(one: Mask, other: Mask) -> NDArray[np.float64]:
         return np.array([math.hypot(*one.shape) if first.size or second.size else 0.0])
     return np.concatenate(
         [
-            KDTree(to, 64, balanced_tree=False).query(start)[0]
+            KDTree(to, leafsize=64, balanced_tree=False).query(start)[0]
             for start, to in ((first, second), (second, first))
         ]
     )

@@ -4,7 +4,8 @@ from lesionfast.core.extras import require
 
 require("torch", "torch")
 
+from lesionfast.training.holdout import HoldoutScores
 from lesionfast.training.recipe import Recipe
 from lesionfast.training.run import train
 
-__all__ = ["Recipe", "train"]
+__all__ = ["HoldoutScores", "Recipe", "train"]

@@ -11,7 +11,37 @@ from lesionfast.methods.parameters import Parameters, Range
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Parameters):
-    """Everything but the data that decides the weights."""
+    """The settings of `train`: everything but the data that decides the weights.
+
+    Parameters
+    ----------
+    epochs : int
+        Passes over the training images.
+    batch_size : int
+        Images in each step.
+    learning_rate, weight_decay : float
+        Those of AdamW. The rate warms up to this value, and then decays along a cosine.
+    holdout : float
+        The share of the images that is not trained on, to score the weights and to calibrate the
+        confidence. It is at least one image.
+    seed : int
+        Decides the holdout, the order of the images, the augmentation and any random weights.
+    augment : bool
+        Whether to distort the images' geometry and colour.
+    bfloat16 : bool
+        Much faster on processors with bfloat16 instructions, and much slower on others.
+
+    Raises
+    ------
+    ParameterError
+        If a value is out of range.
+
+    Examples
+    --------
+    >>> training, holdout = Recipe(epochs=100, holdout=0.2).split(50)
+    >>> len(training), len(holdout)
+    (40, 10)
+    """
 
     epochs: Annotated[int, Range(1, 100_000)] = 60
     batch_size: Annotated[int, Range(2, 4096)] = 32
@@ -20,11 +50,21 @@ class Recipe(Parameters):
     holdout: Annotated[float, Range(0.001, 0.9)] = 0.1
     seed: Annotated[int, Range(0, 2**32)] = 0
     augment: bool = True
-    #: Much faster on processors with bfloat16 instructions, and much slower on others.
     bfloat16: bool = False
 
     def split(self, count: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The indices to train on, and those held out."""
+        """Divide the images into those to train on and those held out.
+
+        Parameters
+        ----------
+        count : int
+            The number of images, at least 2.
+
+        Returns
+        -------
+        training, holdout : int64 array
+            Indices in rising order.
+        """
         order = np.random.default_rng(self.seed).permutation(count)
         held = min(max(round(self.holdout * count), 1), count - 1)
         return np.sort(order[held:]), np.sort(order[:held])

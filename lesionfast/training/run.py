@@ -1,5 +1,6 @@
-"""From folders of images and masks to a file of weights."""
+"""From photographs and masks to a file of weights."""
 
+import json
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,17 +9,23 @@ from pathlib import Path
 import torch
 
 import lesionfast
+from lesionfast.core.atomic import write_atomic
 from lesionfast.core.errors import FolderError, ParameterError
+from lesionfast.datasets.problems import Problem
+from lesionfast.datasets.truth import TruthOptions, TruthOrientation
+from lesionfast.files.masks import LesionValueLike
 from lesionfast.files.tables import write_table
 from lesionfast.network.weights import FILE_NAME, SHIPPED, load_weights
 from lesionfast.tensors.model import UNet
 from lesionfast.training.batches import Batches
 from lesionfast.training.calibration import LEAST_IMAGES, calibrate
+from lesionfast.training.holdout import HoldoutScores, score_holdout
 from lesionfast.training.loop import Epoch, Trainer
-from lesionfast.training.pairs import load_pairs
+from lesionfast.training.pairs import TrainingSet, load_training_set
 from lesionfast.training.recipe import Recipe
 
 _Path = str | os.PathLike[str]
+_OUTPUTS = (FILE_NAME, "history.csv", "holdout.csv", "summary.json")
 
 
 def train(
@@ -29,53 +36,127 @@ def train(
     *,
     start: _Path | None = SHIPPED,
     device: str = "cpu",
+    truth_pattern: str | None = None,
+    lesion_value: LesionValueLike | None = None,
+    truth_orientation: TruthOrientation | None = None,
+    on_pairs: Callable[[int, list[Problem]], object] = lambda count, problems: None,
     on_epoch: Callable[[Epoch], object] = lambda epoch: None,
+    on_holdout: Callable[[HoldoutScores], object] = lambda scores: None,
 ) -> Path:
-    """Train the network of `Auto` into a folder, and return the file of its weights.
+    """Train the network of `Auto` on the photographs that have masks.
 
     Called again with the same arguments, it resumes after the last finished epoch.
 
     Parameters
     ----------
-    images, masks
-        Folders whose files pair by name, as for `evaluate`. All pairs are checked first.
-    start
+    images : path
+        A folder, glob, ZIP archive or list of photographs.
+    masks : path
+        A folder or ZIP archive of masks that pair with them as for `evaluate`, or a run's output
+        folder, whose rejected masks are left out. It may be `images` itself.
+    output : path
+        The model's folder. Its summary.json names all that was left out, and gives the starting
+        and the new weights' scores on the held-out images.
+    recipe : Recipe, optional
+        The epochs, the learning rate and so on.
+    start : path or None
         The weights to fine-tune, by default the shipped ones, or None to start from scratch.
-    device
+    device : str
         A PyTorch device, such as "cuda".
+    truth_pattern, lesion_value, truth_orientation : optional
+        As for `evaluate`. A mask that they leave in doubt is not trained on.
+    on_pairs : callable
+        Called before the first step, with the number of pairs and the list of problems.
+    on_epoch : callable
+        Called with each finished epoch's `number`, `loss` and `holdout_jaccard`.
+    on_holdout : callable
+        Called at the end, with the `start` and `trained` Jaccards of the held-out `images`.
+
+    Returns
+    -------
+    pathlib.Path
+        The file of weights, for ``Auto(weights=...)``.
+
+    Raises
+    ------
+    FolderError
+        If a file is damaged, a mask is not of its photograph's size, there are fewer than two
+        pairs, or `output` holds another training.
+    ParameterError
+        If an option or the device cannot be used, or the training diverges.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from PIL import Image
+    >>> from lesionfast.samples import draw_lesion
+    >>> with tempfile.TemporaryDirectory() as data:
+    ...     for seed in range(3):
+    ...         image, mask = draw_lesion(seed, (90, 120))
+    ...         Image.fromarray(image).save(f"{data}/{seed}.jpg")
+    ...         Image.fromarray(mask).save(f"{data}/{seed}_mask.png")
+    ...     train(data, data, f"{data}/model", Recipe(epochs=1)).name
+    'weights.npz'
     """
-    recipe, folder = recipe or Recipe(), Path(output)
-    checkpoint, target = folder / "checkpoint.pt", folder / FILE_NAME
-    for path in (target, folder / "history.csv", folder / "holdout.csv"):
+    recipe = recipe or Recipe()
+    options = TruthOptions.of(truth_pattern, lesion_value, truth_orientation)
+    folder = Path(output)
+    checkpoint = folder / "checkpoint.pt"
+    for path in (folder / name for name in _OUTPUTS):
         if path.exists() and not checkpoint.exists():
             raise FolderError(f"{path} exists, with no training to resume; choose another folder")
+    _check_device(device)
+    start_file = Path(SHIPPED if start is None else start)
+    start_weights = load_weights(start_file)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.seed)
+        model = UNet(start_weights.layers, None if start is None else start_weights.arrays)
+
+    data = load_training_set(images, masks, options)
+    on_pairs(len(data.pairs), data.problems)
+    batches = Batches(data.pixels, recipe.split(len(data.pairs)), recipe)
+    trainer = Trainer(model, batches, checkpoint, device)
+    for epoch in trainer.run():
+        on_epoch(epoch)
+
+    _, holdout = recipe.split(len(data.pairs))
+    record = {
+        "version": lesionfast.__version__,
+        "images": len(data.pairs),
+        "holdout_jaccard": trainer.history[-1].holdout_jaccard,
+    }
+    weights = replace(
+        start_weights, arrays=trainer.averaged_arrays(), recipe=trainer.identity | record
+    )
+    if holdout.size >= LEAST_IMAGES:
+        calibration = calibrate(weights, data.pixels[holdout], recipe.seed)
+        weights = replace(weights, calibration=calibration)
+    target = folder / FILE_NAME
+    weights.save(target)
+    write_table(folder / "history.csv", Epoch._fields, map(Epoch._asdict, trainer.history))
+
+    scores = score_holdout([data.pairs[index] for index in holdout], options, start_file, target)
+    _write_scores(folder, data, scores)
+    on_holdout(scores)
+    return target
+
+
+def _check_device(device: str) -> None:
     try:
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ParameterError(f"cannot use the device {device!r}: {error}") from error
-    initial = load_weights(None if start is None else Path(start))
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
-        model = UNet(initial.layers, None if start is None else initial.arrays)
-    pairs = load_pairs(Path(images), Path(masks))
-    batches = Batches(pairs.pixels, recipe.split(len(pairs.names)), recipe)
-    trainer = Trainer(model, batches, checkpoint, device)
-    for epoch in trainer.run():
-        on_epoch(epoch)
-    _, holdout = recipe.split(len(pairs.names))
-    arrays, last = trainer.averaged_arrays(), trainer.history[-1]
-    record = {
-        "version": lesionfast.__version__,
-        "images": len(pairs.names),
-        "holdout_jaccard": last.holdout_jaccard,
-    }
-    weights = replace(initial, arrays=arrays, recipe=trainer.identity | record)
-    if holdout.size >= LEAST_IMAGES:
-        calibration = calibrate(weights, pairs.pixels[holdout], recipe.seed)
-        weights = replace(weights, calibration=calibration)
-    weights.save(target)
-    write_table(folder / "history.csv", Epoch._fields, map(Epoch._asdict, trainer.history))
+
+
+def _write_scores(folder: Path, data: TrainingSet, scores: HoldoutScores) -> None:
+    columns = ("image", "start_jaccard", "jaccard")
+    rows = zip(scores.images, scores.start, scores.trained, strict=True)
     write_table(
-        folder / "holdout.csv", ["image"], ({"image": pairs.names[index]} for index in holdout)
+        folder / "holdout.csv", columns, (dict(zip(columns, row, strict=True)) for row in rows)
     )
-    return target
+    summary = {
+        "images": len(data.pairs),
+        "holdout": scores.summary(),
+        "problems": [problem._asdict() for problem in data.problems],
+    }
+    write_atomic(folder / "summary.json", json.dumps(summary, indent=2).encode())

@@ -80,22 +80,17 @@ def test_a_table_with_two_columns_of_images(photos, tmp_path):
     with pytest.raises(FolderError, match="'Image' and 'mask'; choose one with --column"):
         segment_files(table, tmp_path / "out")
     segment_files(table, tmp_path / "out", column="image")
-    assert [row["error"] for row in manifest(tmp_path / "out").values()] == [
+    assert [row["error"].split(";")[0] for row in manifest(tmp_path / "out").values()] == [
         "",
         "No such file or directory",
     ]
 
 
 def test_masks_beside_the_images_are_skipped(run, photos, tmp_path):
-    copies = [
-        "ISIC_0000000_segmentation.png",
-        "x/ISIC_0000001_lesion.bmp",
-        "masks/ISIC_0000002.png",
-        "arm_lesion.png",
-    ]
-    for name in copies:
-        (photos / name).parent.mkdir(exist_ok=True)
-        shutil.copy(photos / NAMES[0], photos / name)
+    (photos / "masks").mkdir()
+    for name in ("ISIC_0000000_segmentation.png", "ISIC_0000001_drawn.png", "masks/other.png"):
+        shutil.copy(tmp_path / "truth/ISIC_0000000_segmentation.png", photos / name)
+    shutil.copy(photos / NAMES[0], photos / "arm_lesion.png")
     assert "3 skipped: mask or superpixels" in run("segment", photos, "-o", tmp_path / "out").stdout
     assert list(manifest(tmp_path / "out")) == [*NAMES, "arm_lesion.png"]
 

@@ -213,6 +213,21 @@ def test_doubtful_metadata(folders, text, message):
         groups_of(folders, text, by=["Site"])
 
 
+def test_a_table_that_misses_images_is_noted(run, folders):
+    photos, truth, report = folders
+    (table := report.with_name("table.csv")).write_text("image,site\nISIC_0000000,arm\n")
+    done = run("compare", photos, truth, "-o", report, "-m", "otsu", "--metadata", table)
+    for text in (done.stderr, (report / "index.html").read_text()):
+        assert "has rows for only 1 of the 3 images" in text
+
+
+def test_a_newer_comparison_is_left_alone(folders):
+    compare(*folders, ["otsu"])
+    (folders[2] / "results.json").write_text('{"format": 99}')
+    with pytest.raises(FolderError, match="newer lesionfast"):
+        compare(*folders, ["otsu"])
+
+
 def test_the_page_sorts_offline_and_names_stay_text(page, folders):
     photos, truth, report = folders
     name = "=<img src=x onerror=alert(1)> $\\x_{|"

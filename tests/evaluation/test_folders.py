@@ -42,6 +42,30 @@ def test_a_failure_is_scored_as_an_empty_mask(run, photos, tmp_path):
     assert kinds(evaluation) == {("failed", "ISIC_0000001.jpg")}
     summary = evaluation.summary()
     assert (summary["images"], summary["failures"], summary["border_gradient"]) == (3, 1, None)
+    assert run("evaluate", tmp_path / "out", tmp_path / "truth").exit_code == 1
+
+
+def test_many_unpaired_files_take_a_few_lines(run, sample, tmp_path):
+    for number in range(30):
+        save(tmp_path / f"found/ISIC_{number}.png", sample.mask)
+        save(tmp_path / f"truth/IMD{number}.png", sample.mask)
+    done = run("evaluate", tmp_path / "found", tmp_path / "truth", "--json")
+    assert len(done.stderr.splitlines()) == 4
+    assert "30 images have no truth file" in done.stderr
+    assert "--truth-pattern" in done.stderr
+    assert (done.exit_code, len(json.loads(done.stdout)["problems"])) == (1, 60)
+
+
+@pytest.mark.parametrize(
+    ("found", "truth", "given"),
+    [("a_pred", "a_gt", ("", "")), ("unet/a", "a_mask", ("unet", "")), ("a", "gt/a", ("", "gt"))],
+)
+def test_masks_are_not_their_own_truth(sample, tmp_path, found, truth, given):
+    save(tmp_path / "a.jpg", sample.image)
+    save(tmp_path / f"{found}.png", sample.mask & (np.arange(160) % 2 == 0))
+    save(tmp_path / f"{truth}.png", sample.mask)
+    evaluation = lesionfast.evaluate(*(tmp_path / each for each in given))
+    assert (evaluation.summary()["jaccard"], evaluation.problems) == (pytest.approx(0.5, 0.05), [])
 
 
 def test_pairing_names_all_that_it_cannot_score(run, sample, tmp_path):
@@ -50,8 +74,9 @@ def test_pairing_names_all_that_it_cannot_score(run, sample, tmp_path):
         save(masks / f"{name}_segmentation.png", sample.mask)
     for name in ["ISIC_Segmentation.PNG", "IMD002/IMD002_lesion/IMD002_lesion.bmp", "same.tif"]:
         save(truth / name, sample.mask)
-    for name in ["extra", "novice/twice", "expert/twice", "a/x", "b/x", "y"]:
+    for name in ["extra", "novice/twice", "a/x", "b/x", "y"]:
         save(truth / f"{name}.png", sample.mask)
+    save(truth / "expert/twice.png", sample.mask[::-1])
     save(truth / "IMD002/IMD002_Dermoscopic_Image/IMD002.bmp", sample.image)
     save(truth / "small.png", sample.mask[1:])
     evaluation = lesionfast.evaluate(masks, truth)
@@ -64,7 +89,7 @@ def test_pairing_names_all_that_it_cannot_score(run, sample, tmp_path):
         *(("ambiguous", name) for name in ("twice.png", "a/y.png", "b/y.png")),
     }
     done = run("evaluate", masks, truth)
-    assert (done.exit_code, len(done.stderr.splitlines())) == (1, 6)
+    assert (done.exit_code, len(done.stderr.splitlines())) == (1, 8)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What each file of a data set is, and which truth is whose. Every command asks this package."""

@@ -1,0 +1,70 @@
+"""The images in a folder or an archive."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from lesionfast.files import storage
+from lesionfast.files.names import IMAGE_EXTENSIONS, extension_of, folded, is_hidden
+from lesionfast.files.storage import Stamp
+
+#: Absolute names, as `storage.walk` gives them.
+Listing = Iterable[tuple[str, Stamp | None]]
+
+
+class File(NamedTuple):
+    """An image, with the parts of its name that pairing needs."""
+
+    #: The path below the folder that was searched, with forward slashes.
+    name: str
+    #: Where it is read from.
+    source: str
+    stamp: Stamp | None
+    #: The parts of `name`, in folded case. The extension has no dot.
+    folder: str
+    stem: str
+    extension: str
+
+
+def named(name: str, source: str, stamp: Stamp | None = None) -> File:
+    folder, _, last = folded(name).rpartition("/")
+    stem, _, extension = last.rpartition(".")
+    if extension in IMAGE_EXTENSIONS and stem:
+        return File(name, source, stamp, folder, stem, extension)
+    return File(name, source, stamp, folder, last, "")
+
+
+def is_archive(name: str) -> bool:
+    return extension_of(name) == "zip" and not storage.is_folder(name)
+
+
+def contents(root: str) -> Listing:
+    """The files of a folder or a ZIP archive, at any depth."""
+    return storage.members(root) if is_archive(root) else storage.walk(root)
+
+
+def images_in(
+    listing: Listing, root: str, skipped: Counter[str], is_output: Callable[[str], bool]
+) -> list[File]:
+    """The images among the files below `root`. The others are counted in `skipped`, by reason."""
+    images = []
+    for source, stamp in listing:
+        name = source[len(root) :].replace("::", "/").replace("\\", "/").lstrip("/")
+        file = named(name, source, stamp)
+        if is_hidden(name):
+            skipped["hidden"] += 1
+        elif not (file.extension or is_unmarked_image(source)):
+            skipped["not an image"] += 1
+        elif is_output(source):
+            skipped["output of a run"] += 1
+        else:
+            images.append(file)
+    return images
+
+
+def is_unmarked_image(source: str) -> bool:
+    """Whether a file without an extension is an image, as DICOM's IM0001 and 1.2.840.7 are."""
+    extension = extension_of(source)
+    if extension and not extension.isdigit():
+        return False
+    return storage.is_picture(source)
