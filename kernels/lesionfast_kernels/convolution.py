@@ -5,6 +5,8 @@ begins, where its output goes, and which bytes make up a window. Sizes and strid
 other tables, and one loop runs every layer.
 """
 
+from typing import Any
+
 import numpy as np
 
 from lesionfast_kernels.arrays import Bytes1, Floats1, Floats3, Ints1, Ints2, Longs2, Out
@@ -33,49 +35,48 @@ _INPUT_ZERO = COARSE_ZERO * FINE_STEPS + FINE_ZERO
 _INPUT_LIMIT = 6 * INPUT_UNIT
 
 
+#: The tables of layers, pixels and steps, the weights and the constants: see `run_layers`.
+Program = tuple[Longs2, Ints2, Ints1, Bytes1, Ints2]
+#: All maps, the input's among them as a word for each pixel, and the head.
+Memory = tuple[Out[Bytes1], Out[Longs2], Out[Floats1]]
+
+
+@kernel
+def round_input(planes: Floats3, words: Out[Longs2]) -> None:
+    """Round three or four planes to a word for each pixel. A missing plane is zero."""
+    values = planes.reshape(len(planes), words.size)
+    has_prompt = len(planes) == INPUT_PLANES
+    prompt = values[len(planes) - 1]
+    halves = words.reshape(words.size).view(np.uint32)
+    for pixel in range(words.size):
+        coarse = fine = np.uint32(0)
+        for plane in range(INPUT_PLANES - 1):
+            coarse, fine = _with_digits(values[plane, pixel], plane, coarse, fine)
+        last = prompt[pixel]
+        last = last if has_prompt else np.float32(0)
+        coarse, fine = _with_digits(last, INPUT_PLANES - 1, coarse, fine)
+        halves[2 * pixel] = coarse
+        halves[2 * pixel + 1] = fine
+
+
 @inline
-def input_digits(value: float, plane: int) -> int:
-    """One plane's two bytes of an input pixel."""
-    scaled = np.rint(np.float32(value) * np.float32(INPUT_UNIT))
-    number = (
-        np.int32(min(max(scaled, np.float32(-_INPUT_LIMIT)), np.float32(_INPUT_LIMIT)))
-        + _INPUT_ZERO
+def _with_digits(value: np.float32, plane: int, coarse: Any, fine: Any) -> tuple[Any, Any]:
+    """A pixel's coarse and fine digits, with one more plane's."""
+    limit = np.float32(_INPUT_LIMIT)
+    scaled = min(max(np.rint(value * np.float32(INPUT_UNIT)), -limit), limit)
+    number = np.uint32(np.int32(scaled) + _INPUT_ZERO)
+    return (
+        np.uint32(coarse | np.uint32(number // FINE_STEPS) << 8 * plane),
+        np.uint32(fine | np.uint32(number % FINE_STEPS) << 8 * plane),
     )
-    coarse, fine = number // FINE_STEPS, number % FINE_STEPS
-    return int((coarse | fine << 8 * INPUT_PLANES) << 8 * plane)
 
 
 @kernel
-def load_input(planes: Floats3, words: Out[Longs2]) -> None:
-    """Round up to four planes into the input map, within its border. Missing planes are zero."""
-    count, height, width = planes.shape
-    missing = 0
-    for plane in range(count, INPUT_PLANES):
-        missing |= input_digits(0.0, plane)
-    for row in range(height):
-        line = words[row + 1, 1:]
-        line[:width] = missing
-        for plane in range(count):
-            for column in range(width):
-                line[column] |= input_digits(planes[plane, row, column], plane)
-
-
-@kernel
-def run_layers(
-    layers: Longs2,
-    pixels: Ints2,
-    steps: Ints1,
-    weights: Bytes1,
-    constants: Ints2,
-    maps: Out[Bytes1],
-    head: Out[Floats1],
-) -> None:
+def run_layers(program: Program, memory: Memory) -> None:
     """Run every layer on the input that lies in `maps`, and write the last one's output to `head`.
 
-    Each table holds its entries for one layer after another.
+    Each table holds its entries for one layer after another. The parts of the arguments are:
 
-    Parameters
-    ----------
     layers
         A row for each layer: how many pixels, steps and channels it has. Then, for a layer that
         doubles its output and adds a skip connection, the distance from its own map to the skipped
@@ -95,6 +96,8 @@ def run_layers(
     head
         The last layer's floats, channels last, and room for `GROUP` more.
     """
+    layers, pixels, steps, weights, constants = program
+    maps, _, head = memory
     first_pixel = first_step = first_channel = first_weight = 0
     for layer in range(len(layers)):
         pixel_count, step_count, channels, to_skip, row_bytes = layers[layer]

@@ -1,11 +1,14 @@
 """How good a mask is likely to be, judged from the network's maps.
 
 The confidence is a logistic regression on a few features, times the probability that the
-photograph shows skin. The formulas take their array library as `xp`, and work on the maps of one
-image or of a batch.
+photograph shows skin. The formulas take their array library as `xp`, and work on the numbers of
+one image, on a batch, or on the nodes of an ONNX graph.
 """
 
+import functools
 import math
+import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +21,9 @@ _CONTRAST_FEATURE = 5
 
 _LOW_CONTRAST = 0.3  # In the network's input units: about 11% below the lighter skin.
 # Training makes the network too sure, so logits divided by this show how steep the border is.
-_TEMPERATURE = 3
+_TEMPERATURE = 3.0
 _SOFT_BACKGROUND = 0.1  # What those softened probabilities still give to plain skin.
+SOFTENING = _TEMPERATURE, _SOFT_BACKGROUND
 # These keep the quotients and logarithms finite.
 _JACCARD_LIMITS = (0.02, 0.98)
 _AREA_OFFSET = 1e-4
@@ -61,50 +65,79 @@ class Judgement(NamedTuple):
         return Quality(float(self.confidence), tuple(flags))
 
 
-def confidence_features(
+class MaskSums(NamedTuple):
+    """All that the features need to know of a mask and the maps."""
+
+    #: How many pixels a map has, and how many of them are in the mask.
+    pixels: int
+    area: Any
+    #: The sums over the mask of each colour's inputs, and of the expected Jaccard's log odds.
+    colours: Sequence[Any]
+    expected: Any
+    #: Each sum over the image and over the mask: of the probabilities, of softened ones, and of
+    #: each flip's own mask.
+    overlaps: Sequence[Sequence[Any]]
+
+
+def mask_sums(
     inputs: Any, logits: Any, probability: Any, expected: Any, mask: Any, xp: Any = np
-) -> Any:
-    """What tells a good mask from a bad one, along the last axis.
-
-    These are the constant 1; the mask's agreement with the probabilities, with softened ones and
-    with the worst flip; its size; its contrast with the skin; and the mean within it of the log
-    odds of the `expected` Jaccard. All maps are floats, and the flips are the logits' first axis.
-    """
-    area = _total(mask)
-
-    def agreement(shares: Any) -> Any:
-        """The log odds of the soft Jaccard between the mask and a map of shares."""
-        both = _total(shares * mask)
-        jaccard = (both / (_total(shares) + area - both + _TINY)).clip(*_JACCARD_LIMITS)
-        return xp.log(jaccard / (1 - jaccard))
-
+) -> MaskSums:
+    """From maps of floats. The flips are the logits' first axis. On a CPU, a kernel does this."""
     softened = sigmoid(logits.mean(axis=0) / _TEMPERATURE, xp)
     softened = (softened - _SOFT_BACKGROUND).clip(0, 1) / (1 - _SOFT_BACKGROUND)
     mask_per_flip = xp.asarray(logits > 0, dtype=xp.float32)
-    contrast = xp.amax(abs(_total(inputs * mask[..., None, :, :])), axis=-1) / (area + _TINY)
+    soft_masks = [probability, softened, *mask_per_flip]
+    return MaskSums(
+        mask.shape[-2] * mask.shape[-1],
+        _total(mask),
+        [_total(inputs[..., colour, :, :] * mask) for colour in range(3)],
+        _total(expected * mask),
+        [(_total(shares), _total(shares * mask)) for shares in soft_masks],
+    )
 
-    features = [
-        xp.ones_like(area),
-        agreement(probability),
-        agreement(softened),
-        xp.amin(agreement(mask_per_flip), axis=0),
-        xp.log(area / (mask.shape[-2] * mask.shape[-1]) + _AREA_OFFSET),
+
+def confidence_features(sums: MaskSums, xp: Any = np) -> list[Any]:
+    """What tells a good mask from a bad one.
+
+    These are the constant 1; the mask's agreement with the probabilities, with softened ones and
+    with the worst flip; its size; its contrast with the skin; and the mean within it of the log
+    odds of the expected Jaccard. An agreement is the log odds of a soft Jaccard.
+    """
+    area = sums.area + _TINY
+    agreements = []
+    for total, both in sums.overlaps:
+        jaccard = xp.clip(both / (total + area - both), *_JACCARD_LIMITS)
+        agreements.append(xp.log(jaccard / (1 - jaccard)))
+    contrast = functools.reduce(xp.maximum, map(abs, sums.colours)) / area
+    return [
+        1.0,
+        agreements[0],
+        agreements[1],
+        functools.reduce(xp.minimum, agreements[2:]),
+        xp.log(area / sums.pixels + _AREA_OFFSET),
         xp.log(contrast + _CONTRAST_OFFSET),
-        _total(expected * mask) / (area + _TINY),
+        sums.expected / area,
     ]
-    return xp.stack(features, axis=-1)
+
+
+def expected_jaccard(features: Sequence[Any], calibration: Sequence[Any], xp: Any = np) -> Any:
+    return sigmoid(sum(map(operator.mul, features, calibration)), xp)
 
 
 def judge(
-    features: Any, calibration: Any, skin: Any, piece_sizes: tuple[Any, Any], xp: Any = np
+    features: Sequence[Any],
+    calibration: Sequence[Any],
+    skin: Any,
+    piece_sizes: tuple[Any, Any],
+    xp: Any = np,
 ) -> Judgement:
     """From a mask's features, the log odds of skin, and the sizes of the two largest pieces."""
     largest, second_largest = piece_sizes
     is_comparable = second_largest >= _SECOND_LESION_SHARE * largest
     return Judgement(
-        sigmoid((features * calibration).sum(axis=-1), xp),
+        expected_jaccard(features, calibration, xp),
         sigmoid(skin, xp),
-        features[..., _CONTRAST_FEATURE] < math.log(_LOW_CONTRAST + _CONTRAST_OFFSET),
+        features[_CONTRAST_FEATURE] < math.log(_LOW_CONTRAST + _CONTRAST_OFFSET),
         is_comparable & (second_largest >= _LEAST_LESION_PIXELS),
     )
 

@@ -1,18 +1,36 @@
 """Running the network on 8-bit integers, with the same result on every processor."""
 
+import math
 import threading
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lesionfast.core.padding import aligned
 from lesionfast.core.types import Field, Shape
-from lesionfast.network.layout import Buffers, lay_out, round_up
+from lesionfast.network.layout import Layout, allocate, lay_out, round_up
 from lesionfast.network.quantisation import IntegerLayer, quantise
 from lesionfast.network.unet import Layer
 from lesionfast_kernels import convolution
 from lesionfast_kernels.tiles import GROUP, QUAD, STEP
+
+
+class Workspace(NamedTuple):
+    """What the kernels need for a pass over inputs of one shape."""
+
+    shape: Shape
+    layout: Layout
+    program: convolution.Program
+    memory: convolution.Memory
+
+    def run(self, inputs: Field) -> None:
+        """Compute every map, and the head, from (planes, height, width) inputs."""
+        words = np.empty(self.shape, np.int64)
+        convolution.round_input(np.ascontiguousarray(inputs), words)
+        self.memory[1][1:-1, 1:-1] = words
+        convolution.run_layers(self.program, self.memory)
 
 
 class Network:
@@ -39,33 +57,24 @@ class Network:
         self._constants = np.hstack([_constants(each) for each in rounded])
         self._kept = threading.local()
 
-    def buffers(self, shape: Shape) -> Buffers:
+    def workspace(self, shape: Shape) -> Workspace:
         """This thread's memory for inputs of a shape, which is kept until it asks for another."""
-        if getattr(self._kept, "shape", None) != shape:
-            self._kept.buffers = Buffers(lay_out(self.layers, shape))
-            self._kept.shape = shape
-        buffers: Buffers = self._kept.buffers
-        return buffers
+        kept: Workspace | None = getattr(self._kept, "workspace", None)
+        if kept is None or kept.shape != shape:
+            kept = self._kept.workspace = self._new_workspace(shape)
+        return kept
 
-    def run(self, buffers: Buffers) -> None:
-        """Compute every map, and the head, from the input that lies in the buffers."""
-        layout = buffers.layout
-        convolution.run_layers(
-            layout.layers,
-            layout.pixels,
-            layout.steps,
-            self._weights,
-            self._constants,
-            buffers.maps,
-            buffers.floats,
-        )
+    def _new_workspace(self, shape: Shape) -> Workspace:
+        layout = lay_out(self.layers, shape)
+        program = layout.layers, layout.pixels, layout.steps, self._weights, self._constants
+        return Workspace(shape, layout, program, allocate(layout))
 
     def head(self, inputs: Field) -> Field:
         """The last layer's (channels, rows, columns) output for (planes, height, width) inputs."""
-        buffers = self.buffers(inputs.shape[1:])
-        convolution.load_input(np.ascontiguousarray(inputs), buffers.input)
-        self.run(buffers)
-        return buffers.head.transpose(2, 0, 1).copy()
+        workspace = self.workspace(inputs.shape[1:])
+        workspace.run(inputs)
+        shape = workspace.layout.head_shape
+        return workspace.memory[-1][: math.prod(shape)].reshape(shape).transpose(2, 0, 1).copy()
 
     def logits(self, inputs: Field) -> Field:
         """The (n, height, width) lesion logits of (n, planes, height, width) inputs."""
@@ -78,14 +87,13 @@ class Network:
 
     def feature_maps(self, image: Field, names: list[str]) -> list[Field]:
         """Some layers' (channels, rows, columns) outputs for one normalised image of any size."""
-        buffers = Buffers(lay_out(self.layers, image.shape[1:]))  # Too large to keep.
-        convolution.load_input(np.ascontiguousarray(image), buffers.input)
-        self.run(buffers)
+        workspace = self._new_workspace(image.shape[1:])  # Too large to keep.
+        workspace.run(image)
         outputs = []
         for name in names:
             units = self._units[name]
-            activations = buffers.layout.maps[name].within(buffers.maps)[1:-1, 1:-1, : units.size]
-            planes = activations.transpose(2, 0, 1)
+            activations = workspace.layout.maps[name].within(workspace.memory[0])
+            planes = activations[1:-1, 1:-1, : units.size].transpose(2, 0, 1)
             outputs.append(np.multiply(planes, units[:, None, None], order="C"))
         return outputs
 

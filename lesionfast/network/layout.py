@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from lesionfast.core.errors import ImageError
 from lesionfast.core.padding import aligned
-from lesionfast.core.types import Field, Shape
+from lesionfast.core.types import Shape
 from lesionfast.network.quantisation import INPUT_ZEROS
 from lesionfast.network.unet import Layer
+from lesionfast_kernels.convolution import Memory
 from lesionfast_kernels.tiles import GROUP, LARGEST_TILE, STEP
 
 _CACHE_LINE = 64
@@ -66,21 +67,15 @@ class Layout(NamedTuple):
     head_shape: tuple[int, int, int]
 
 
-class Buffers:
+def allocate(layout: Layout) -> Memory:
     """The memory for one pass at a time. Only the borders must stay as they are between passes."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.maps = aligned(max(each.stop for each in layout.maps.values()), np.uint8)
-        self.maps.fill(0)
-        #: The input map, as a word for each pixel.
-        self.input = layout.maps[_INPUT].within(self.maps).view(np.int64)[..., 0]
-        self.input[:] = INPUT_ZEROS.view(np.int64)
-        # The kernel stores whole groups of channels, and the next pixel overwrites those too many.
-        size = math.prod(layout.head_shape)
-        self.floats: Field = np.empty(size + GROUP, np.float32)
-        #: The last layer's output, channels last.
-        self.head: Field = self.floats[:size].reshape(layout.head_shape)
+    maps = aligned(max(each.stop for each in layout.maps.values()), np.uint8)
+    maps.fill(0)
+    words = layout.maps[_INPUT].within(maps).view(np.int64)[..., 0]
+    words[:] = INPUT_ZEROS.view(np.int64)
+    # The kernel stores whole groups of channels, and the next pixel overwrites those too many.
+    head = np.empty(math.prod(layout.head_shape) + GROUP, np.float32)
+    return maps, words, head
 
 
 @functools.lru_cache(maxsize=4)

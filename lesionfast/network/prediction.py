@@ -1,29 +1,21 @@
 """The network's maps for one photograph, averaged over flips."""
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from lesionfast.core.outline import Outline
+from lesionfast.core import scalars
 from lesionfast.core.photo import Photo
-from lesionfast.core.types import Box, Field, Mask, Planes
+from lesionfast.core.types import Box, Field, Mask, Planes, Shape
 from lesionfast.network import confidence
-from lesionfast.network.confidence import Judgement, sigmoid
+from lesionfast.network.confidence import Judgement
 from lesionfast.network.inference import Network
-from lesionfast.network.unet import (
-    JACCARD_CHANNEL,
-    PIXELS_PER_CELL,
-    SKIN_CHANNEL,
-    input_shape,
-    normalise,
-)
-from lesionfast.ops.gaps import bridge_gaps
+from lesionfast.network.unet import density_table, input_shape, skin_rank
 from lesionfast.ops.margins import within_margins
-from lesionfast.ops.morphology import dilate, square
+from lesionfast_kernels import lesions, prediction
+from lesionfast_kernels.lesions import LEAST_PROBABILITY as LEAST_PROBABILITY
+from lesionfast_kernels.prediction import FLIPS as FLIPS
 
-#: Steps along rows and columns: as it is, turned half round, and mirrored either way.
-FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
 #: The logit of a pixel that is ruled out.
 RULED_OUT = -20.0
 #: How many pixels round another lesion are ruled out with it.
@@ -46,78 +38,132 @@ class Thumbnail(NamedTuple):
         return self if window == (0, 0, *photo.shape) else self.of(photo.cropped(window)), window
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+class Maps(NamedTuple):
     """The network's input and output, at its own size and in the photograph's orientation."""
 
+    #: Three colours, and then the prompt's plane if there is one.
     inputs: Field
-    valid: Mask
     #: A map per flip, each flipped back.
     logits: Field
     probability: Field
-    #: The log odds of the Jaccard that the network expects, for a lesion at each pixel.
+    #: For each 2x2 pixels, the log odds of the Jaccard that the network expects of a lesion there.
     expected: Field
+
+
+class Region(NamedTuple):
+    """Some pixels of a prediction, and what its maps say of them."""
+
+    mask: Mask
+    area: int
+    #: That of an empty region has no size.
+    box: Box
+    #: Its `signed_log_odds`.
+    field: Field
+    features: list[float]
+    #: Of the prediction's two largest likely pieces.
+    piece_sizes: tuple[int, int]
+
+
+class Prediction(NamedTuple):
+    """What the network makes of one thumbnail."""
+
+    maps: Maps
     #: The log odds that the photograph shows skin.
     skin: float
+    #: Whether the thumbnail has one colour. No pixel is likely then.
+    is_blank: bool = False
 
     @classmethod
     def from_thumbnail(
         cls, thumbnail: Thumbnail, network: Network, flips: int, prompt: Field | None = None
     ) -> Self:
-        planes, valid = bridge_gaps(*thumbnail)
-        inputs = normalise(planes, None if valid.all() else valid)
-        return cls.from_inputs(inputs, valid, network, flips, prompt)
+        """From a thumbnail, and the plane of a click or a box."""
+        planes, valid = thumbnail
+        if np.count_nonzero(valid) < valid.size:
+            from lesionfast.ops.gaps import bridge_gaps  # Few starts need it.
+
+            planes, valid = bridge_gaps(planes, valid)
+        rank = skin_rank(int(np.count_nonzero(valid)))
+        height, width = valid.shape
+        inputs = np.empty((len(planes) + (prompt is not None), height, width), np.float32)
+        if prompt is not None:
+            inputs[-1] = prompt
+        maps = _empty_maps(inputs, flips)
+        workspace = network.workspace(_landscape(height, width))
+        skin, is_blank = prediction.from_thumbnail(
+            (planes, valid, rank), density_table(), workspace.program, workspace.memory, maps
+        )
+        return cls(Maps(*maps), skin, is_blank)
 
     @classmethod
-    def from_inputs(
-        cls, inputs: Field, valid: Mask, network: Network, flips: int, prompt: Field | None = None
-    ) -> Self:
-        """From a normalised (3, height, width) image, and the plane of a click or a box."""
-        planes = inputs if prompt is None else np.concatenate([inputs, [prompt]], dtype=np.float32)
-        is_portrait = valid.shape[0] > valid.shape[1]
-        landscape = planes.swapaxes(1, 2) if is_portrait else planes
-        per_flip = [
-            _maps(network.head(landscape[:, ::down, ::across]))[:, ::down, ::across]
-            for down, across in FLIPS[:flips]
-        ]
-        maps = np.stack(per_flip, axis=1)
-        logits, expected, skin = np.ascontiguousarray(maps.swapaxes(2, 3) if is_portrait else maps)
-        probability = sigmoid(logits).mean(axis=0)
-        probability[~valid | ~inputs.any()] = 0
-        return cls(inputs, valid, logits, probability, expected.mean(axis=0), float(skin.mean()))
+    def from_inputs(cls, inputs: Field, network: Network, flips: int) -> Self:
+        """From a normalised (3, height, width) image."""
+        maps = _empty_maps(np.array(inputs, np.float32, order="C"), flips)
+        workspace = network.workspace(_landscape(*inputs.shape[1:]))
+        valid = np.ones(inputs.shape[1:], bool)
+        skin = prediction.from_inputs(valid, workspace.program, workspace.memory, maps)
+        return cls(Maps(*maps), skin)
 
     @property
-    def is_blank(self) -> bool:
-        return not self.inputs.any()
+    def probability(self) -> Field:
+        return self.maps.probability
 
     def without(self, pixels: Mask) -> Self:
         """This prediction with some pixels ruled out."""
-        logits = np.where(pixels, np.float32(RULED_OUT), self.logits)
-        return replace(self, logits=logits, probability=self.probability * ~pixels)
+        logits = np.where(pixels, np.float32(RULED_OUT), self.maps.logits)
+        probability = self.probability * ~pixels
+        return self._replace(maps=self.maps._replace(logits=logits, probability=probability))
 
     def without_others(self, region: Mask, threshold: float) -> Self:
         """This prediction with all lesions but one ruled out."""
+        from lesionfast.ops.morphology import dilate, square
+
         others = (self.probability > threshold) & ~region
         return self.without(dilate(others, square(_FRINGE)) & ~region)
 
-    def confidence_features(self, mask: Mask) -> Field:
-        features = confidence.confidence_features(
-            self.inputs, self.logits, self.probability, self.expected, mask.astype(np.float32)
+    def region(self, mask: Mask | None = None, threshold: float = 0.5) -> Region:
+        """Examine a mask or, without one, the largest likely piece with its holes filled."""
+        shape = self.probability.shape
+        is_given = mask is not None
+        mask = np.empty(shape, bool) if mask is None else np.require(mask, bool, ["C", "W"])
+        field = np.empty(shape, np.float32)
+        table = np.empty((lesions.FIRST_FLIP_ROW + len(self.maps.logits), 2))
+        (area, box), piece_sizes = lesions.examine(
+            self.maps[:], threshold, confidence.SOFTENING, is_given, mask, field, table
         )
-        return np.asarray(features)
+        rows = table.tolist()
+        colours = [within for _, within in rows[: lesions.COLOURS]]
+        _, expected = rows[lesions.EXPECTED_ROW]
+        overlaps = rows[lesions.PROBABILITY_ROW :]
+        sums = confidence.MaskSums(mask.size, area, colours, expected, overlaps)
+        features = confidence.confidence_features(sums, scalars)
+        return Region(mask, area, box, field, features, piece_sizes)
 
-    def judge(self, mask: Mask, calibration: Field, threshold: float = 0.5) -> Judgement:
-        """What to make of a mask. Pixels above `threshold` may be other lesions."""
-        sizes = Outline.from_mask(self.probability > threshold).piece_sizes()
-        second_largest, largest = np.sort(np.append(sizes, [0, 0]))[-2:]
-        features = self.confidence_features(mask)
-        return confidence.judge(features, calibration, self.skin, (largest, second_largest))
+    def judge(self, region: Region, calibration: Field) -> Judgement:
+        """What to make of a region."""
+        coefficients = calibration.tolist()
+        return confidence.judge(
+            region.features, coefficients, self.skin, region.piece_sizes, scalars
+        )
 
 
-def _maps(head: Field) -> Field:
-    """The head's lesion logits, expected Jaccard and skin, each at the input's size."""
-    maps = np.empty((3, 2 * head.shape[1], 2 * head.shape[2]), np.float32)
-    for channel in range(PIXELS_PER_CELL):
-        row, column = divmod(channel, 2)
-        maps[:, row::2, column::2] = head[[channel, JACCARD_CHANNEL, SKIN_CHANNEL]]
-    return maps
+def signed_log_odds(probability: Field, region: Mask, threshold: float) -> Field:
+    """Log odds against the threshold: positive in the region, and negative outside it.
+
+    They interpolate more evenly than probabilities do.
+    """
+    field = np.empty(region.shape, np.float32)
+    shares = np.ascontiguousarray(probability, np.float32)
+    lesions.signed_log_odds(shares, np.ascontiguousarray(region), threshold, field)
+    return field
+
+
+def _landscape(height: int, width: int) -> Shape:
+    return (height, width) if height <= width else (width, height)
+
+
+def _empty_maps(inputs: Field, flips: int) -> prediction.OutputMaps:
+    _, height, width = inputs.shape
+    logits = np.empty((flips, height, width), np.float32)
+    probability = np.empty((height, width), np.float32)
+    return inputs, logits, probability, np.empty((height // 2, width // 2), np.float32)

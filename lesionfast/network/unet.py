@@ -1,11 +1,17 @@
 """The network, described once for training and inference alike."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lesionfast.core.types import Field, Mask, Planes, Shape
+from lesionfast_kernels import thumbnails
+from lesionfast_kernels.prediction import HEAD_CHANNELS as HEAD_CHANNELS
+from lesionfast_kernels.prediction import JACCARD_CHANNEL as JACCARD_CHANNEL
+from lesionfast_kernels.prediction import PIXELS_PER_CELL as PIXELS_PER_CELL
+from lesionfast_kernels.prediction import SKIN_CHANNEL as SKIN_CHANNEL
 
 #: The input's height and width. A portrait image is transposed to fit.
 INPUT_SHAPE = (96, 128)
@@ -22,13 +28,6 @@ _MOST_LAYERS = 64
 _MOST_CHANNELS = 256
 #: Red, green and blue, and a plane for a click or a box.
 INPUT_PLANES = 4
-#: The head has a cell for every 2x2 input pixels. Its first four channels are their lesion logits.
-PIXELS_PER_CELL = 4
-#: Its mean is the log odds that the photograph shows skin.
-SKIN_CHANNEL = 4
-#: Its mean over a lesion is the log odds of the Jaccard that the network expects of itself.
-JACCARD_CHANNEL = 5
-HEAD_CHANNELS = 6
 
 #: Skin is this quantile of each channel, above both a dark frame and a large lesion.
 _SKIN_QUANTILE = 0.7
@@ -151,15 +150,19 @@ def density(levels: Any, skin: Any, xp: Any = np) -> Any:
     return (_INPUT_GAIN * xp.log(ratios)).clip(-CEILING, CEILING)
 
 
+@functools.cache
+def density_table() -> Field:
+    """The `density` of every level, in a row for each level of the skin."""
+    return np.asarray(density(_LEVELS, _LEVELS[:, None]))
+
+
 def normalise(planes: Planes, valid: Mask | None = None) -> Field:
     """Optical density relative to the skin, so that exposure, colour cast and skin tone drop out.
 
     Invalid pixels become skin. Values lie within ±CEILING.
     """
-    counts_all = valid is None or not valid.any()
-    levels = planes.reshape(len(planes), -1) if counts_all else planes[:, valid]
-    # For bytes, NumPy's stable sort is a radix sort, which is quicker than a partition.
-    skin = np.sort(levels, kind="stable")[:, skin_rank(levels.shape[1])]
-    tables = density(_LEVELS, _LEVELS[skin, None])
-    densities = np.stack([table.take(plane) for table, plane in zip(tables, planes, strict=True)])
-    return densities if valid is None else densities * valid
+    valid = np.ones(planes.shape[1:], bool) if valid is None else np.ascontiguousarray(valid)
+    rank = skin_rank(int(np.count_nonzero(valid)))
+    inputs = np.empty(planes.shape, np.float32)
+    thumbnails.normalise(np.ascontiguousarray(planes), valid, rank, density_table(), inputs)
+    return inputs

@@ -88,7 +88,16 @@ def weights_file(source: str | Path | None) -> Path:
 
 
 def load_weights(source: str | Path | None = None) -> Weights:
-    """Each file is read once, and again whenever it has changed."""
+    """The shipped file is read once, and any other again whenever it has changed."""
+    return _shipped() if source is None else _load_current(source)
+
+
+@functools.cache
+def _shipped() -> Weights:
+    return _load_current(None)
+
+
+def _load_current(source: str | Path | None) -> Weights:
     try:
         path = weights_file(source)
         status = path.stat()

@@ -9,6 +9,7 @@ import numpy as np
 
 from lesionfast.core.photo import Photo
 from lesionfast.core.types import Box, Planes, Shape
+from lesionfast_kernels import thumbnails
 
 #: A line of the thumbnail is flat if no channel varies along it by more levels than this.
 FLAT_RANGE = 6
@@ -34,7 +35,7 @@ def within_margins(photo: Photo, thumbnail: Planes | None = None) -> Box:
         if thumbnail is None:
             part = photo.cropped(window)
             thumbnail, _valid = part.resized(_thumbnail_shape(part.shape))
-        if not has_flat_side(thumbnail):
+        if not thumbnails.has_flat_side(thumbnail, FLAT_RANGE):
             break
         inner = trimmed(np.array([window]), thumbnail[None].astype(np.float64))
         top, left, bottom, right = inner[0].tolist()

@@ -1,18 +1,18 @@
 """One pass of the network over a batch of thumbnails, and the choice of a piece in each."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lesionfast.methods.auto.detection import signed_log_odds
 from lesionfast.methods.auto.method import Auto
 from lesionfast.methods.auto.pieces import merits
 from lesionfast.methods.auto.zoom import candidate_threshold
 from lesionfast.network import confidence
-from lesionfast.network.prediction import FLIPS, RULED_OUT
+from lesionfast.network.prediction import FLIPS, LEAST_PROBABILITY, RULED_OUT
 from lesionfast.network.unet import density, skin_rank
 from lesionfast.network.weights import Weights, load_weights
 from lesionfast.tensors import pieces
@@ -53,7 +53,8 @@ def predict(
     The `marks` say which pieces are meant, and only `allowed` pixels may be of a lesion.
     """
     weights = load_weights(method.weights)
-    network, calibration = _on_device(weights, levels.device)
+    network = _on_device(weights, levels.device)
+    calibration = weights.own_calibration.tolist()
     inputs = _normalise(levels)
     is_blank = ~inputs.flatten(1).any(1)
     prompts = torch.zeros_like(inputs[:, 0]) if prompts is None else prompts
@@ -72,17 +73,21 @@ def predict(
     regions = candidates & is_found
     largest, second_largest = (sizes * is_found.flatten() for sizes in likely.two_largest_sizes())
 
-    features = confidence.confidence_features(
-        inputs, logits, probability, expected, regions.float(), torch
-    )
+    sums = confidence.mask_sums(inputs, logits, probability, expected, regions.float(), torch)
+    features = confidence.confidence_features(sums, torch)
     judgement = confidence.judge(features, calibration, skin, (largest, second_largest), torch)
     return Predictions(
         regions,
-        signed_log_odds(probability, regions, method.threshold, torch),
+        _signed_log_odds(probability, regions, method.threshold),
         pieces.boxes(candidates),
         is_blank,
         judgement._replace(jaccard=judgement.jaccard * is_found.flatten()),
     )
+
+
+def _signed_log_odds(probability: Tensor, regions: Tensor, threshold: float) -> Tensor:
+    distances = (probability.logit(LEAST_PROBABILITY) + math.log(1 / threshold - 1)).abs()
+    return distances.where(regions, -distances)
 
 
 def _normalise(levels: Tensor) -> Tensor:
@@ -108,10 +113,10 @@ def _over_flips(network: UNet, planes: Tensor, flips: int) -> Outputs:
 
 
 @functools.lru_cache(maxsize=8)
-def _on_device(weights: Weights, device: torch.device) -> tuple[UNet, Tensor]:
+def _on_device(weights: Weights, device: torch.device) -> UNet:
     # Building the network must not move the caller's random numbers.
     with torch.random.fork_rng(devices=[]):
         network = UNet(weights.layers, weights.arrays)
     network.to(device).folded()
     network.to(working_type(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return network, torch.tensor(weights.own_calibration, device=device)
+    return network

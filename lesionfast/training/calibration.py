@@ -22,7 +22,7 @@ LEAST_IMAGES = 50
 _MOST_IMAGES = 500
 
 #: A mask's confidence features, and its true Jaccard.
-_Outcome = tuple[Field, float]
+_Outcome = tuple[list[float], float]
 _LEAST_WEIGHT = 1e-3  # So that both outcomes occur, however good the masks are.
 
 
@@ -56,7 +56,7 @@ def _examples(pairs: Pairs, seed: int) -> Iterator[Example]:
 def _add_outcome(outcomes: list[_Outcome], prediction: Prediction, mask: Mask, truth: Mask) -> None:
     if mask.any():  # An empty mask's confidence is always zero.
         jaccard = score(mask, truth, distances=False).jaccard
-        outcomes.append((prediction.confidence_features(mask), jaccard))
+        outcomes.append((prediction.region(mask).features, jaccard))
 
 
 def _fit(outcomes: list[_Outcome]) -> NDArray[np.float64]:

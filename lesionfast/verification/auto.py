@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from lesionfast.core.types import Field
-from lesionfast.methods.auto.detection import signed_log_odds
 from lesionfast.methods.auto.method import Auto
-from lesionfast.network.prediction import Prediction
+from lesionfast.network.prediction import Prediction, signed_log_odds
 from lesionfast.network.unet import normalise
 from lesionfast.network.weights import load_weights
 from lesionfast.reference import integers
@@ -26,8 +25,7 @@ def twins(method: Auto) -> Twins:
     network = load_weights(method.weights).network
 
     def probability(_: slow.Network, image: Field, flips: int) -> Field:
-        everywhere = np.ones(image.shape[1:], bool)
-        return Prediction.from_inputs(image, everywhere, network, flips).probability
+        return Prediction.from_inputs(image, network, flips).probability
 
     def check_integers(reference: slow.Network, image: Field, flips: int) -> list[Check]:
         """Shows that all of the difference from double precision is rounding."""

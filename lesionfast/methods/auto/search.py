@@ -1,6 +1,5 @@
 """`auto` on the CPU: cut off margins, predict, choose a piece, and zoom in on a small one."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +9,11 @@ from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
 from lesionfast.core.types import Box, Field, Mask
 from lesionfast.methods.auto import zoom
-from lesionfast.methods.auto.detection import CoarseDetection, signed_log_odds
+from lesionfast.methods.auto.detection import CoarseDetection
 from lesionfast.methods.auto.pieces import choose_piece, each_piece
 from lesionfast.methods.base import Detection, Hints
 from lesionfast.network.confidence import Judgement
-from lesionfast.network.prediction import Prediction, Thumbnail
+from lesionfast.network.prediction import Prediction, Region, Thumbnail
 from lesionfast.network.prompts import click_prompt, prompt_plane
 from lesionfast.network.weights import Weights
 from lesionfast.ops.margins import within_margins
@@ -40,17 +39,16 @@ class View(NamedTuple):
         cells = zoom.to_cells(np.array(box), np.array(self.window), np.array(self.shape))
         return np.asarray(zoom.cells_under(cells, self.shape))
 
-    def box_of(self, region: Mask) -> Box:
-        """A region's box in the photograph's pixels. That of an empty one has no size."""
-        cells = np.array(Outline.from_mask(region).bbox or (0, 0, 0, 0))
-        return _as_box(zoom.to_image(cells, np.array(self.window), np.array(self.shape)))
+    def box_of(self, cells: Box) -> Box:
+        """A box of the maps, in the photograph's pixels."""
+        return _as_box(zoom.to_image(np.array(cells), np.array(self.window), np.array(self.shape)))
 
 
 class Lesion(NamedTuple):
     """A piece of a view, which is empty if nothing was found."""
 
     view: View
-    region: Mask
+    region: Region
     judgement: Judgement
 
 
@@ -128,11 +126,14 @@ class Search:
         is_one_of_many: bool = False,
     ) -> Lesion:
         """A view's largest or marked lesion: from a close-up, if it is small and found again."""
-        region = self._piece(view, marked)
+        region = None if marked is None else self._piece(view, marked)
         lesion = self._judged(view, region, is_one_of_many)
-        if not self.zooms:
+        cells = lesion.region.box
+        if not self.zooms or zoom.is_large(cells, view.shape):
             return lesion
-        box = view.box_of(region if region.any() else choose_piece(self._candidates(view), marked))
+        if not lesion.region.area:
+            cells = Outline.from_mask(choose_piece(self._candidates(view), marked)).bbox or cells
+        box = view.box_of(cells)
         is_wanted, window = zoom.plan_zoom(np.array(box), np.array(view.window))
         if not is_wanted:
             return lesion
@@ -140,8 +141,8 @@ class Search:
         region = self._piece(close, close.cells_under(box))
         if not region.any():
             return lesion
-        judgement = self._judged(close, region, is_one_of_many).judgement
-        return Lesion(close, region, judgement.within(lesion.judgement))
+        closer = self._judged(close, region, is_one_of_many)
+        return closer._replace(judgement=closer.judgement.within(lesion.judgement))
 
     def _piece(self, view: View, marked: Mask | None) -> Mask:
         return choose_piece(view.prediction.probability > self.threshold, marked)
@@ -150,12 +151,15 @@ class Search:
         probability = view.prediction.probability
         return np.asarray(probability > zoom.candidate_threshold(probability.max(), self.threshold))
 
-    def _judged(self, view: View, region: Mask, is_one_of_many: bool = False) -> Lesion:
+    def _judged(self, view: View, mask: Mask | None, is_one_of_many: bool = False) -> Lesion:
+        """The lesion of a mask or, for None, of the largest piece."""
         calibration = self.weights.own_calibration
-        judgement = view.prediction.judge(region, calibration, self.threshold)
+        region = view.prediction.region(mask, self.threshold)
+        judgement = view.prediction.judge(region, calibration)
         if is_one_of_many:  # The other lesions are then no reason to doubt this one.
-            alone = view.prediction.without_others(region, self.threshold)
-            judgement = alone.judge(region, calibration, self.threshold).within(judgement)
+            alone = view.prediction.without_others(region.mask, self.threshold)
+            own = alone.judge(alone.region(region.mask, self.threshold), calibration)
+            judgement = own.within(judgement)
         return Lesion(view, region, judgement)
 
     def _drawn(self, lesion: Lesion, bounds: Box | None = None) -> Detection:
@@ -164,11 +168,9 @@ class Search:
         thumbnail = self.thumbnail.planes
         if prediction.is_blank:
             return Detection(Outline.empty(self.photo.shape), (Flag.BLANK,), thumbnail=thumbnail)
-        field = signed_log_odds(prediction.probability, region, self.threshold)
-        coarse = CoarseDetection(field, window, judgement.quality(), picture=self.picture)
+        coarse = CoarseDetection(region.field, window, judgement.quality(), picture=self.picture)
         stages = {"probability": prediction.probability, "window": window}
-        detection = coarse.at_full_size(self.photo.shape, bounds)
-        return replace(detection, stages=lambda: stages, thumbnail=thumbnail)
+        return coarse.at_full_size(self.photo.shape, bounds, stages.copy, thumbnail)
 
     def _mark(self, hints: Hints) -> Outline:
         """The pixels that say which piece is meant."""

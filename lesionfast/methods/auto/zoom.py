@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lesionfast.core.types import Shape
+from lesionfast.core.types import Box, Shape
 
 #: A lesion that spans less of the picture than this gets a close-up.
 SMALL_SPAN = 0.14
@@ -20,6 +20,12 @@ LEAST_WINDOW_SIDE = 64
 LEAST_SHARE_ROUND_MARK = 0.4
 #: Where nothing is likely, a spot of at least this probability may yet be a small lesion.
 FAINTEST_PEAK = 0.05
+
+
+def is_large(cells: Box, shape: Shape) -> bool:
+    """Whether one box of a map is sure to get no close-up. It spares the usual case the plan."""
+    top, left, bottom, right = cells
+    return max((bottom - top) / shape[0], (right - left) / shape[1]) > SMALL_SPAN
 
 
 def plan_zoom(boxes: Any, pictures: Any, xp: Any = np) -> tuple[Any, Any]:
