@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lesionfast.core.types import Box, Field, Grey, Mask, Points, Shape, Weights
-from lesionfast_kernels import borders, pieces, runs
+from lesionfast_kernels import borders, pieces, polygons, runs
 from lesionfast_kernels.pieces import Extent
 
 
@@ -131,10 +131,7 @@ class Outline:
     @property
     def perimeter(self) -> float:
         """Crofton's estimate, from the border's crossings of lines in four directions."""
-        stride = self.shape[1] + 1
-        ends = self._ends(stride)
-        crossings = [_differing(ends, ends + step) for step in (1, stride, stride + 1, stride - 1)]
-        return float(np.pi / 8 * np.dot(crossings, [1, 1, 0.5**0.5, 0.5**0.5]))
+        return polygons.perimeter(self.runs)
 
     def column_runs(self) -> NDArray[np.int64]:
         """The lengths of the alternating runs down the columns, background first, as in COCO."""
