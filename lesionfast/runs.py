@@ -3,19 +3,24 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, get_args
 
 from lesionfast.batch.executors import read_ahead
 from lesionfast.batch.folder import COCO, RunFolder
 from lesionfast.batch.inputs import Inputs
 from lesionfast.batch.notices import Notice
+from lesionfast.batch.outputs import Cropping
 from lesionfast.batch.pool import count_workers
 from lesionfast.batch.records import Record
 from lesionfast.batch.run import Run, Summary
+from lesionfast.batch.settings import ALL_LESIONS
 from lesionfast.batch.work import Job, Segmenting
-from lesionfast.core.boxes import CROP_MARGIN
+from lesionfast.core.boxes import CROP_MARGIN, LARGEST_CROP
 from lesionfast.core.checks import check_range
+from lesionfast.core.errors import ParameterError
 from lesionfast.files import storage
+from lesionfast.files.crops import CropFormat
+from lesionfast.methods.auto import Auto
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import resolve
 
@@ -36,9 +41,13 @@ def segment_files(
     output: _Name,
     method: str | Method | None = None,
     *,
+    all_lesions: bool = False,
     overlays: bool = False,
     crops: bool = False,
     crop_margin: float = CROP_MARGIN,
+    crop_size: int | None = None,
+    crop_format: CropFormat = "jpeg",
+    hair_free: bool = False,
     coco: bool = False,
     overwrite: bool = False,
     column: str | None = None,
@@ -63,10 +72,19 @@ def segment_files(
         The output folder, or its URL.
     method
         A method's name, or its parameters such as ``Threshold(min_area=0.01)``.
+    all_lesions
+        Whether each mask has every lesion and not the main one alone. Each then has a row in
+        ``lesions.csv``, and a crop and a COCO entry of its own. It needs `auto` on the CPU.
     overlays
         Whether to draw each outline on its photograph too.
     crops, crop_margin
         Whether to cut each lesion out too, and with what share of its longer side around it.
+    crop_size
+        The side of square, upright crops, which come with their masks. It implies `crops`.
+    crop_format
+        "jpeg", or "png", which implies `crops`.
+    hair_free
+        Whether to write each photograph without its hair too. The masks stay the same.
     coco
         Whether to write ``coco.json`` too.
     overwrite
@@ -114,22 +132,37 @@ def segment_files(
     """
     check_range("the number of shards", shard[1], 1, _MOST_SHARDS, whole=True)
     check_range("shard", shard[0], 1, shard[1], whole=True)
-    check_range("crop_margin", crop_margin, 0, 100)
+    cropping = _cropping(crops, crop_margin, crop_size, crop_format)
     if workers is not None:
         count_workers(workers)
     chosen = resolve(method)
     settings = chosen.identity()
+    if all_lesions:
+        if not isinstance(chosen, Auto) or device != "cpu":
+            raise ParameterError("only auto on the CPU finds every lesion")
+        settings[ALL_LESIONS] = True
     stage = _stage(chosen, device)
     finder = Inputs(column, root)
     photos = finder.find(inputs)
 
     folder = RunFolder(storage.absolute(output))
     coco = coco or (folder.is_run and folder.has(COCO))
-    wanted = {"mask": True, "overlay": overlays, "crop": crops, "annotation": coco}
+    wanted = {"mask": True, "overlay": overlays, "hair_free": hair_free, "annotation": coco}
     kinds = tuple(kind for kind in wanted if wanted[kind])
-    work = Segmenting(folder, kinds, crop_margin if crops else None, chosen, settings)
+    work = Segmenting(folder, kinds, cropping, chosen, settings)
     run = Run(work, settings, shard, overwrite, workers, executor, on_record, stage, on_notice)
     return run.over(photos, finder.skipped)
+
+
+def _cropping(crops: bool, margin: float, size: int | None, kind: CropFormat) -> Cropping | None:
+    check_range("crop_margin", margin, 0, 100)
+    if kind not in get_args(CropFormat):
+        raise ParameterError(f"crop_format must be 'jpeg' or 'png', not {kind!r}")
+    if size is not None:
+        check_range("crop_size", size, 1, LARGEST_CROP, whole=True)
+    if not (crops or size or kind == "png"):
+        return None
+    return Cropping(float(margin), int(size) if size else None, kind)
 
 
 def _stage(method: Method, device: str) -> Callable[[list[Job]], Iterator[Job]]:

@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any
 
 import lesionfast
-from lesionfast.batch.work import Job, Segmenting, Work
+from lesionfast.batch.work import Job, Segmenting, Work, has_settings
 from lesionfast.core.errors import FolderError, LesionfastError
 from lesionfast.files import containers, storage
 
@@ -139,7 +139,11 @@ def _fault_of_worker(work: Work, inputs: dict[str, int]) -> str | None:
                 return f"cannot see the input {name}"
         if not work.folder.is_run:
             return f"cannot see the output folder {work.folder.root}"
-        if isinstance(work, Segmenting) and work.method and work.method.identity() != work.identity:
+        if (
+            isinstance(work, Segmenting)
+            and work.method
+            and not has_settings(work.method, work.settings)
+        ):
             return "has other weights under the same name"
     except (LesionfastError, OSError) as error:
         return f"cannot see the files: {error}"

@@ -1,14 +1,15 @@
 """Bringing an image's record in line with its review, and keeping the computed mask meanwhile."""
 
 import contextlib
+from typing import Any
 
 from lesionfast.batch.folder import COMPUTED, RunFolder
-from lesionfast.batch.outputs import fingerprint, geometry
+from lesionfast.batch.lesions import split
+from lesionfast.batch.outputs import describe_drawn, fingerprint, geometry
 from lesionfast.batch.records import Record
 from lesionfast.batch.reviews import Review
 from lesionfast.batch.safekeeping import read_if_there
 from lesionfast.core.errors import ImageError
-from lesionfast.core.flags import Flag
 from lesionfast.core.outline import Outline
 from lesionfast.files.masks import decode_mask, encode_mask
 
@@ -32,20 +33,21 @@ def with_verdict(record: Record, review: Review | None) -> Record:
 def corrected(record: Record, correction: Outline) -> Record:
     """The record of a correction, from that of the mask that it replaces."""
     if record.origin != "corrected":
-        computed = {"confidence": float(record.confidence or 0), "flags": record.flags or ""}
+        computed: dict[str, Any] = {
+            "confidence": float(record.confidence or 0),
+            "flags": record.flags or "",
+        }
+        if record.lesions is not None:
+            computed["lesions"] = record.lesions
         record = record.updated(computed=computed)
-    flags = Flag.TOUCHES_EDGE.value if correction.touches_edge else ""
-    return record.updated(origin="corrected", confidence=None, flags=flags, **geometry(correction))
+    if record.lesions is not None:
+        record = record.updated(lesions=[describe_drawn(each) for each in split(correction)])
+    return record.updated(origin="corrected", **describe_drawn(correction))
 
 
 def keep_computed(folder: RunFolder, record: Record, computed: Outline) -> None:
     """Store the mask that a correction stands in for."""
     folder.write(_computed_name(record), encode_mask(computed))
-
-
-def has_computed(folder: RunFolder, record: Record) -> bool:
-    """Whether the mask that a correction stands in for is stored, with its confidence."""
-    return bool(record.computed) and folder.has(_computed_name(record))
 
 
 def load_computed(folder: RunFolder, record: Record) -> tuple[Record, Outline] | None:

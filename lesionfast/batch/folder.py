@@ -21,10 +21,11 @@ from lesionfast.files import storage
 
 FORMAT = 2
 MANIFEST = "manifest.csv"
+LESIONS = "lesions.csv"
 COCO = "coco.json"
 #: The masks that corrections stand in for, by fingerprint.
 COMPUTED = f"{PRIVATE}/computed"
-#: A cache of COCO annotations, by their mask file's checksum.
+#: A cache of COCO annotations, by `annotations_name`.
 ANNOTATIONS = f"{PRIVATE}/annotations"
 _DESCRIPTION = f"{PRIVATE}/run.json"
 #: The same in plain sight, so that it stays with a copy that leaves hidden files out.
@@ -75,7 +76,9 @@ class RunFolder:
     def records(self) -> Records:
         """The latest record of each image. Nothing is written."""
         self.settings()  # It refuses a newer format.
-        return Journal(self.journals) if self.has_journals else read_manifest(self / MANIFEST)
+        if self.has_journals:
+            return Journal(self.journals)
+        return read_manifest(self / MANIFEST, self / LESIONS)
 
     def settings(self) -> Settings:
         """All that decided the masks. It is empty if that is no longer known."""
@@ -121,7 +124,7 @@ class RunFolder:
         """Raise a FolderError if this is no run, yet has files where a run's outputs go."""
         if self.is_run:
             return
-        for name in (*OUTPUT_FOLDERS, MANIFEST, COCO):
+        for name in (*OUTPUT_FOLDERS, MANIFEST, LESIONS, COCO):
             is_folder = storage.is_folder(self / name)
             is_taken = any(storage.walk(self / name)) if is_folder else self.has(name)
             if is_taken and not self.is_run:  # Another shard may have begun since the first look.

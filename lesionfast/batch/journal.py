@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from lesionfast.batch.records import PRIVATE, STORED_TYPES, Record, is_sound
+from lesionfast.batch.records import PRIVATE, Record, is_sound
 from lesionfast.files import storage
 
 #: The status in a line that takes an image out of the run.
@@ -16,7 +16,6 @@ REMOVED = "removed"
 _TIME_DIGITS = 19
 #: Object stores cannot append, so there the lines go up in a new file this often.
 _SECONDS_PER_PART = 2
-_FIELDS = tuple(STORED_TYPES)
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -28,15 +27,17 @@ class Records(Mapping[str, Record]):
         self._on_latest = on_latest
         #: Each record's time and values, packed into a quarter of the memory of a Record.
         self._packed: dict[str, bytes] = {}
+        #: The lists of fields that records have. They are few, so a record holds its list's number.
+        self._layouts: list[tuple[str, ...]] = []
+        self._layout_numbers: dict[tuple[str, ...], int] = {}
         self._removal_times: dict[str, int] = {}
         #: Each photograph's image, by source.
         self.images: dict[str, str] = {}
         self._latest_time = 0
 
     def __getitem__(self, image: str) -> Record:
-        values = dict(zip(_FIELDS, marshal.loads(self._packed[image])[1], strict=True))
-        values["outputs"] = values["outputs"] or {}
-        return Record.from_fields(values)
+        _, layout, values = marshal.loads(self._packed[image])
+        return Record.from_fields(dict(zip(self._layouts[layout], values, strict=True)))
 
     def __contains__(self, image: object) -> bool:
         return image in self._packed
@@ -66,6 +67,12 @@ class Records(Mapping[str, Record]):
                 if type(stored["image"]) is str and written >= self.time_of(stored["image"]):
                     self._store(stored, written)
 
+    def _layout_number(self, names: tuple[str, ...]) -> int:
+        number = self._layout_numbers.setdefault(names, len(self._layouts))
+        if number == len(self._layouts):
+            self._layouts.append(names)
+        return number
+
     def _store(self, stored: dict[str, Any], written: int) -> None:
         image = stored["image"]
         if image in self._packed:
@@ -76,7 +83,8 @@ class Records(Mapping[str, Record]):
             self._packed.pop(image, None)
             self._removal_times[image] = written
         else:
-            self._packed[image] = marshal.dumps((written, tuple(map(stored.get, _FIELDS))))
+            layout = self._layout_number(tuple(stored))
+            self._packed[image] = marshal.dumps((written, layout, tuple(stored.values())))
             # Journals are read one by one, so an older name of this photograph may come later.
             rival = self.images.get(stored["source"])
             if rival is None or written >= self.time_of(rival):

@@ -7,12 +7,13 @@ No mask, overlay or crop is changed, and no photograph is read.
 import contextlib
 from functools import partial
 
-from lesionfast.batch.exports import encode_coco, encode_manifest, mark_as_ours
+from lesionfast.batch.exports import annotations_name, encode_coco, mark_as_ours
 from lesionfast.batch.folder import ANNOTATIONS, COCO, COMPUTED, FORMAT, RunFolder
 from lesionfast.batch.journal import Journal
+from lesionfast.batch.manifest import COLUMNS, FORMAT_1_COLUMNS, encode_lesions, encode_manifest
 from lesionfast.batch.outputs import fingerprint, shows
 from lesionfast.batch.pool import MOST_USEFUL_THREADS, map_in_order
-from lesionfast.batch.records import COLUMNS, FORMAT_1_COLUMNS, OUTPUT_NAMES, Output, Record
+from lesionfast.batch.records import OUTPUT_NAMES, Output, Record, crop_names
 from lesionfast.batch.safekeeping import checksum, read_if_there
 from lesionfast.core.errors import ImageError
 from lesionfast.core.outline import Outline
@@ -42,6 +43,7 @@ def migrate(folder: RunFolder) -> None:
 
     columns = COLUMNS if old_format == FORMAT else FORMAT_1_COLUMNS
     mark_as_ours(folder, partial(encode_manifest, journal, columns=columns))
+    mark_as_ours(folder, partial(encode_lesions, journal))
     if folder.has(COCO):
         with contextlib.suppress(ImageError):  # Without proof, it will be set aside.
             mark_as_ours(folder, partial(encode_coco, folder, journal, upright=old_format > 1))
@@ -66,16 +68,19 @@ def _from_format_1(folder: RunFolder, record: Record) -> Record:
         data = storage.read(folder / name)
         if name != record.mask or _decode_if_shown(record, data):
             outputs[name] = checksum(data), list(stamp)
-    _move_annotation(folder, record, outputs[record.mask][0])
-    return record.updated(outputs=outputs)
+    record = record.updated(outputs=outputs)
+    _move_annotation(folder, record)
+    return record
 
 
 def _from_manifest(folder: RunFolder, record: Record) -> Record:
     """It knows the mask's geometry. Overlays and crops serve, but are set aside if replaced."""
     if not record.mask:
         return record
-    outputs = {record.mask: _EDITED}
-    for name in (pattern.format(record.stem) for pattern in OUTPUT_NAMES.values()):
+    outputs = dict.fromkeys(record.outputs, _EDITED)
+    # The manifest of format 1 names neither the overlay nor the crop.
+    unnamed = OUTPUT_NAMES["overlay"].format(record.stem), crop_names(str(record.stem), "jpeg")[0]
+    for name in dict.fromkeys([*record.outputs, *unnamed]):
         stamp = storage.stamp(folder / name)
         if stamp and name != record.mask:
             outputs[name] = None, list(stamp)
@@ -97,11 +102,11 @@ def _decode_if_shown(record: Record, data: bytes) -> Outline | None:
     return outline if shows(record, outline) else None
 
 
-def _move_annotation(folder: RunFolder, record: Record, mask_checksum: str | None) -> None:
+def _move_annotation(folder: RunFolder, record: Record) -> None:
     """Format 1 cached annotations by stem, and never turned them upright."""
     name = folder / f"{ANNOTATIONS}/{record.stem}.json"
     cached = read_if_there(name)
-    if cached and mask_checksum and record.orientation == 1:
-        folder.write(f"{ANNOTATIONS}/{mask_checksum}.json", cached)
+    if cached and record.outputs[str(record.mask)][0] and record.orientation == 1:
+        folder.write(annotations_name(record), b"[" + cached + b"]")
     if cached:
         storage.remove(name)

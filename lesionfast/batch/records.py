@@ -11,15 +11,24 @@ from lesionfast.files.storage import Stamp
 
 PRIVATE = ".lesionfast"
 SET_ASIDE = "set-aside"
-#: The name of each kind of output, from an image's stem.
+#: The name of each output that an image has one of, from its stem.
 OUTPUT_NAMES = {
     "mask": "masks/{}_segmentation.png",
     "overlay": "overlays/{}_overlay.jpg",
-    "crop": "crops/{}_crop.jpg",
+    "hair_free": "hair_free/{}.jpg",
 }
-_KINDS = {pattern.partition("/")[0]: kind for kind, pattern in OUTPUT_NAMES.items()}
+#: The kinds of output, by their folders.
+_KINDS = {
+    "masks": "mask",
+    "overlays": "overlay",
+    "crops": "crop",
+    "crop_masks": "crop_mask",
+    "hair_free": "hair_free",
+}
 #: A run's folders of pictures, none of which is a photograph.
 OUTPUT_FOLDERS = (*_KINDS, SET_ASIDE)
+BOX_FIELDS = ("min_row", "min_column", "max_row", "max_column")
+CROP_BOX_FIELDS = tuple(f"crop_{name}" for name in BOX_FIELDS)
 
 #: A file's checksum, or None if it is not known to be ours, and its stamp when last seen whole.
 Output = tuple[str | None, list[Any]]
@@ -57,10 +66,12 @@ class Record:
         A person's verdict.
     crop_min_row, crop_min_column, crop_max_row, crop_max_column : int or None
         The half-open box that the crop shows.
-    crop_margin : float or None
-        The margin that the crop was asked for with.
+    crop_margin, crop_size, crop_format : float, int and str, or None
+        What the crop was asked for with.
     content : str or None
         A hash of the photograph, without its tags.
+    lesions : list of dict, or None
+        With `all_lesions`: each one's area, box, perimeter, confidence, flags and crop's box.
 
     Examples
     --------
@@ -100,9 +111,12 @@ class Record:
     crop_max_row: int | None = None
     crop_max_column: int | None = None
     crop_margin: float | None = None
+    crop_size: int | None = None
+    crop_format: Literal["jpeg", "png"] | None = None
     content: str | None = None
 
     # The fields from here on are not in the manifest.
+    lesions: list[dict[str, Any]] | None = None
     #: The photograph's stamp when its content was last seen.
     stamp: list[Any] | None = None
     #: By path in the output folder.
@@ -111,7 +125,7 @@ class Record:
     fingerprint: str | None = None
     #: The revision of the image's review that the outputs follow.
     revision: str | None = None
-    #: Under a correction, the computed mask's confidence and flags.
+    #: Under a correction, the computed mask's confidence, flags and any lesions.
     computed: dict[str, Any] | None = None
     #: In a comparison: the scores, and what they rest on.
     trial: dict[str, Any] | None = None
@@ -120,9 +134,10 @@ class Record:
 
     @classmethod
     def from_fields(cls, values: dict[str, Any]) -> Self:
-        """A record with the values of all its fields, in a tenth of the constructor's time."""
+        """Ten times as quick as the constructor. It keeps `values`, and checks none."""
+        values.setdefault("outputs", {})
         record = object.__new__(cls)
-        record.__dict__.update(values)
+        object.__setattr__(record, "__dict__", values)  # The class has the other defaults.
         return record
 
     def updated(self, **changes: Any) -> Self:
@@ -159,12 +174,20 @@ STORED_TYPES = {
     each.name: _json_types(each.type) for each in fields(Record) if each.name != "notices"
 }
 _NAMES = list(STORED_TYPES)
-COLUMNS = tuple(_NAMES[: _NAMES.index("content") + 1])
-FORMAT_1_COLUMNS = COLUMNS[: COLUMNS.index("source") + 1]
+#: The fields that the manifest has.
+MANIFEST_FIELDS = tuple(_NAMES[: _NAMES.index("content") + 1])
+_LESION_FIELDS = ("area", *BOX_FIELDS, "perimeter", "confidence", "flags", *CROP_BOX_FIELDS)
+
+
+def crop_names(stem: str, kind: str | None, number: int | None = None) -> tuple[str, str]:
+    """The paths of a crop and of its mask. Several lesions in an image have numbers, from 1."""
+    name = f"{stem}_crop" if number is None else f"{stem}_crop_{number}"
+    extension = "png" if kind == "png" else "jpg"
+    return f"crops/{name}.{extension}", f"crop_masks/{name}_segmentation.png"
 
 
 def kind_of(name: str) -> str:
-    """Which of `OUTPUT_NAMES` an output is."""
+    """What an output is: "mask", "overlay", "crop", "crop_mask" or "hair_free"."""
     return _KINDS[name.partition("/")[0]]
 
 
@@ -182,7 +205,7 @@ def is_output_name(name: str) -> bool:
 
 
 def is_sound(stored: dict[str, Any]) -> bool:
-    """Whether JSON is a whole record. On some damage it raises a TypeError or a ValueError."""
+    """Whether JSON is a whole record. On some damage it raises a built-in error."""
     if not _has_sound_types(tuple(stored), tuple(map(type, stored.values()))):
         return False
     if "stamp" in stored and not _is_stamp(stored["stamp"]):
@@ -191,10 +214,10 @@ def is_sound(stored: dict[str, Any]) -> bool:
         is_checksum = checksum is None or checksum.isalnum()
         if not (is_output_name(name) and is_checksum and type(stamp) is list):
             return False
-    if "computed" in stored:
-        kinds = {name: type(value) for name, value in stored["computed"].items()}
-        if kinds != {"confidence": float, "flags": str}:
-            return False
+    if "computed" in stored and not _is_computed(stored["computed"]):
+        return False
+    if not all(map(_is_lesion, stored.get("lesions", ()))):
+        return False
     if stored["status"] == "failed":
         return "mask" not in stored
     return (
@@ -203,8 +226,20 @@ def is_sound(stored: dict[str, Any]) -> bool:
         and "width" in stored
         and "height" in stored
         and 1 <= stored.get("orientation", 1) <= 8
+        and stored.get("crop_format", "jpeg") in ("jpeg", "png")
         and stored.get("fingerprint", "0").isalnum()
     )
+
+
+def _is_computed(computed: dict[str, Any]) -> bool:
+    kinds = {name: type(value) for name, value in computed.items() if name != "lesions"}
+    are_lesions = all(map(_is_lesion, computed.get("lesions", ())))
+    return are_lesions and kinds == {"confidence": float, "flags": str}
+
+
+def _is_lesion(row: dict[str, Any]) -> bool:
+    is_placed = all(type(row[name]) is int for name in ("area", *BOX_FIELDS))
+    return is_placed and row.keys() <= set(_LESION_FIELDS)
 
 
 def _is_stamp(stamp: list[Any]) -> bool:

@@ -10,7 +10,8 @@ from typing import Any
 
 from lesionfast.batch import safekeeping
 from lesionfast.batch.executors import execute
-from lesionfast.batch.exports import export
+from lesionfast.batch.exports import delete_export, export
+from lesionfast.batch.folder import LESIONS
 from lesionfast.batch.inputs import Input
 from lesionfast.batch.journal import Journal
 from lesionfast.batch.migration import migrate
@@ -153,11 +154,13 @@ class Run:
         before = folder.settings()
         if changes:
             plan.discard()
-            export(folder, writer.journal)
-        elif has_newer_defaults(before, self.settings) and not self.overwrite:
-            detail = "keeps the masks that an earlier release made; --overwrite makes them anew"
-            writer.notify(Notice("older_masks", "masks/", detail))
-        if before != self.settings:
+            folder.describe(self.settings)
+            for notice in delete_export(folder, LESIONS) + export(folder, writer.journal):
+                writer.notify(notice)
+        elif before != self.settings:
+            if has_newer_defaults(before, self.settings) and not self.overwrite:
+                detail = "keeps the masks that an earlier release made; --overwrite makes them anew"
+                writer.notify(Notice("older_masks", "masks/", detail))
             folder.describe(self.settings)
 
         jobs, failures = [], []

@@ -5,6 +5,8 @@ from typing import Any
 
 Settings = dict[str, Any]
 
+#: A key among the settings of a run that outlines every lesion.
+ALL_LESIONS = "all_lesions"
 #: A key among the settings of a run that format 1 began.
 FROM_FORMAT_1 = "from_format_1"
 #: What the parameters were then by default, where that may have changed since.
@@ -21,6 +23,7 @@ def differences(before: Settings, now: Settings, defaults: Callable[[], Settings
     changed = [name for name in names if before.get(name) != now.get(name)]
     if before.get(FROM_FORMAT_1) and "method" not in changed:
         changed = [name for name in changed if not _is_due_to_upgrade(name, before, now, defaults)]
+    before, now = ({ALL_LESIONS: False} | settings for settings in (before, now))
     return [f"{name} was {before.get(name)} and is now {now.get(name)}" for name in changed]
 
 

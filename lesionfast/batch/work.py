@@ -4,31 +4,41 @@ import contextlib
 import errno
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 from lesionfast.batch import corrections
 from lesionfast.batch.content import content_of
-from lesionfast.batch.folder import ANNOTATIONS, RunFolder
+from lesionfast.batch.exports import annotations_name
+from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.inputs import Input
-from lesionfast.batch.outputs import crop_fields, describe, encode_outputs
+from lesionfast.batch.outputs import (
+    Cropping,
+    cut_crops,
+    describe,
+    describe_all,
+    encode_annotations,
+    encode_hair_free,
+)
 from lesionfast.batch.records import OUTPUT_NAMES, Record, kind_of
 from lesionfast.batch.reviews import Review
-from lesionfast.batch.safekeeping import replace_outputs
-from lesionfast.batch.settings import Settings
-from lesionfast.core.boxes import CROP_MARGIN
+from lesionfast.batch.safekeeping import checksum, read_if_there, replace_outputs
+from lesionfast.batch.settings import ALL_LESIONS, Settings
 from lesionfast.core.errors import FolderError, LesionfastError, WeightsError
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
 from lesionfast.files import storage
 from lesionfast.files.failures import explained
 from lesionfast.files.images import open_encoded
+from lesionfast.files.overlays import encode_overlay
+from lesionfast.files.png import encode_mask
 from lesionfast.methods.auto import CoarseDetection
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import METHOD_NAMES, resolve
-from lesionfast.segmentation import segment_photo, to_result
+from lesionfast.segmentation import segment_all_photo, segment_photo, to_result
 
 _NO_IMAGE_WOULD_WORK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOEXEC)
 
@@ -63,11 +73,11 @@ class Work(ABC):
     folder: RunFolder
     #: Which of the outputs to write, and "annotation" for COCO.
     kinds: tuple[str, ...]
-    crop_margin: float | None
+    cropping: Cropping | None
 
     @abstractmethod
     def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
-        """A photograph's record and its outputs by kind, from the bytes of its file."""
+        """A photograph's record and outputs: crops by path, and the others by kind."""
 
     def default_settings(self) -> Settings:
         """What the settings would be if no parameter were given."""
@@ -79,7 +89,7 @@ class Work(ABC):
         return (
             record.status == "ok"
             and record.matches(job.photo.stamp)
-            and self.crop_margin in (None, record.crop_margin)
+            and (self.cropping is None or self.cropping == Cropping.of(record))
             and all(pattern.format(job.stem) in record.outputs for pattern in patterns)
         )
 
@@ -101,20 +111,22 @@ class Work(ABC):
             return failure(job.photo, error).updated(content=content)
 
     def encode(self, photo: Photo, outline: Outline) -> dict[str, bytes]:
-        """The wanted outputs by kind."""
-        return encode_outputs(photo, outline, self.kinds, self.crop_margin or 0)[0]
+        """The mask, by its kind."""
+        return {"mask": encode_mask(outline, photo.orientation)}
 
     def _write(self, job: Job, record: Record, content: str, files: dict[str, bytes]) -> Record:
-        names = {kind: pattern.format(job.stem) for kind, pattern in OUTPUT_NAMES.items()}
-        new = {name: files[kind] for kind, name in names.items() if kind in files}
+        annotations = files.pop("annotation", None)
+        new = {
+            OUTPUT_NAMES[key].format(job.stem) if key in OUTPUT_NAMES else key: data
+            for key, data in files.items()
+        }
         old = job.previous.outputs if job.previous else {}
         outputs, notices = replace_outputs(self.folder, job.writer, old, new)
-        if "annotation" in files:
-            mask_checksum, _ = outputs[names["mask"]]
-            self.folder.write(f"{ANNOTATIONS}/{mask_checksum}.json", files["annotation"])
-        return record.updated(
-            content=content, mask=names["mask"], outputs=outputs, notices=tuple(notices)
-        )
+        mask = OUTPUT_NAMES["mask"].format(job.stem)
+        record = record.updated(content=content, mask=mask, outputs=outputs, notices=tuple(notices))
+        if annotations:
+            self.folder.write(annotations_name(record), annotations)
+        return record
 
 
 @dataclass(frozen=True)
@@ -123,10 +135,10 @@ class Segmenting(Work):
 
     is_cache: ClassVar[bool] = False
 
-    #: None to draw from stored masks. If one is gone, a method that has `identity` is looked for.
+    #: None to draw from stored masks. If one is gone, a method with the settings is looked for.
     method: Method | None
-    #: The method's identity when the run began. Its weights are a file, and may change.
-    identity: Settings
+    #: The run's: the method's identity when it began, and whether every lesion is wanted.
+    settings: Settings
 
     @classmethod
     def redrawing(cls, folder: RunFolder) -> Self:
@@ -148,13 +160,36 @@ class Segmenting(Work):
             record = corrections.corrected(record, correction)
         if job.review or record.revision:
             record = corrections.with_verdict(record, job.review)
+        return self._draw(job, photo, record, correction or outline)
 
-        kinds = {*self.kinds, *map(kind_of, job.previous.outputs if job.previous else ())}
-        margin = self._margin(job)
-        files, crop_box = encode_outputs(photo, correction or outline, kinds, margin)
-        if crop_box or job.previous:
-            record = record.updated(**crop_fields(crop_box, margin))
+    def _draw(
+        self, job: Job, photo: Photo, record: Record, outline: Outline
+    ) -> tuple[Record, dict[str, bytes]]:
+        kinds: Container[str] = self.kinds
+        cropping = self.cropping
+        if job.previous:
+            kinds = {*self.kinds, *map(kind_of, job.previous.outputs)}
+            cropping = cropping or Cropping.of(job.previous)
+        files = self.encode(photo, outline)
+        if "overlay" in kinds:
+            files["overlay"] = encode_overlay(photo, outline)
+        if cropping or "crop" in kinds:
+            record, crops = cut_crops(photo, record, outline, job.stem, cropping or Cropping())
+            files |= crops
+        if "hair_free" in kinds:
+            files["hair_free"] = self._stored_hair_free(job, photo) or encode_hair_free(photo)
+        if "annotation" in kinds:
+            files["annotation"] = encode_annotations(record, outline, photo.orientation)
         return record, files
+
+    def _stored_hair_free(self, job: Job, photo: Photo) -> bytes | None:
+        """It is slow to make, and another mask leaves it as it is."""
+        name = OUTPUT_NAMES["hair_free"].format(job.stem)
+        before = job.previous
+        if job.recompute or not before or before.orientation != photo.orientation:
+            return None
+        data = read_if_there(self.folder / name) if name in before.outputs else None
+        return data if data and checksum(data) == before.outputs[name][0] else None
 
     def _stored(
         self, job: Job, photo: Photo, correction: Outline | None
@@ -172,27 +207,37 @@ class Segmenting(Work):
         return stored
 
     def _segment(self, job: Job, photo: Photo, began: float) -> tuple[Record, Outline]:
-        method = self.method or _method_with(self.identity)
+        method = self.method or _method_with(self.settings)
+        wants_all = self.settings.get(ALL_LESIONS)
         if job.coarse:
             photo.check()  # A GPU's decoder passes over damage.
-            result = to_result(photo, job.coarse.at_full_size(photo.shape))
+            results = [to_result(photo, job.coarse.at_full_size(photo.shape))]
         else:
-            result = segment_photo(photo, method)
-        if method.identity() != self.identity:
+            results = segment_all_photo(photo, method) if wants_all else []
+            results = results or [segment_photo(photo, method)]  # Its flags say why there is none.
+        if self._reads_weights and not has_settings(method, self.settings):
             raise WeightsError("the weights have changed since the run began")
-        return describe(job.photo, result, time.perf_counter() - began), result.outline
+        seconds = time.perf_counter() - began
+        if wants_all and results[0].area:
+            return describe_all(job.photo, results, seconds)
+        record = describe(job.photo, results[0], seconds)
+        return record.updated(lesions=[]) if wants_all else record, results[0].outline
 
-    def _margin(self, job: Job) -> float:
-        if self.crop_margin is not None:
-            return self.crop_margin
-        if job.previous and job.previous.crop_margin is not None:
-            return job.previous.crop_margin
-        return CROP_MARGIN
+    @cached_property
+    def _reads_weights(self) -> bool:
+        """Whether a parameter names a file, which may change. The settings hold its hash."""
+        given = self.method.settings() if self.method else {}
+        return any(value not in (None, self.settings[name]) for name, value in given.items())
 
 
-def _method_with(identity: Settings) -> Method:
+def has_settings(method: Method, settings: Settings) -> bool:
+    """Whether this is the method of a run, with the weights that it had."""
+    return method.identity().items() <= settings.items()
+
+
+def _method_with(settings: Settings) -> Method:
     for method in map(resolve, METHOD_NAMES):
-        if method.identity() == identity:
+        if has_settings(method, settings):
             return method
     raise FolderError("the computed mask is gone; run segment to make it again")
 

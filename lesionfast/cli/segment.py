@@ -29,9 +29,13 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
 @options.settings
 @options.workers
 @click.option("--device", default="cpu", show_default=True, help="cuda runs auto on a GPU.")
+@click.option("--all-lesions", is_flag=True, help="Every lesion, with a row each in lesions.csv.")
 @click.option("--overlays", is_flag=True, help="Also draw each outline on its photograph.")
 @click.option("--crops", is_flag=True, help="Also cut each lesion out, at full resolution.")
 @click.option("--crop-margin", type=float, help="Crops with this margin, a share of the lesion.")
+@click.option("--crop-size", type=int, help="Square, upright crops of this side, and their masks.")
+@click.option("--crop-format", type=click.Choice(["jpeg", "png"]), help="Crops in this format.")
+@click.option("--hair-free", is_flag=True, help="Also write each photograph without its hair.")
 @click.option("--coco", is_flag=True, help="Also write coco.json.")
 @click.option("--overwrite", is_flag=True, help="Do every image again, even with other parameters.")
 @click.option("--column", help="The column of a table that lists the images, if several could.")
@@ -55,8 +59,11 @@ def command(
     does only what is missing, failed or changed. If an image fails, the rest go on and the exit
     status is 1.
     """
-    if (margin := choices.pop("crop_margin")) is not None:
-        choices |= {"crops": True, "crop_margin": margin}
+    for name in ("crop_margin", "crop_size", "crop_format"):
+        if choices[name] is None:
+            del choices[name]
+        else:
+            choices["crops"] = True
     began, chosen = time.perf_counter(), options.configure(method, settings)
     with contextlib.ExitStack() as stack:
         client = scheduler and stack.enter_context(require("distributed", "dask").Client(scheduler))

@@ -1,7 +1,7 @@
 """COCO's JSON, with run-length masks. It has no orientation tag, so its geometry is upright."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -52,19 +52,17 @@ def annotation(outline: Outline, orientation: int = 1) -> dict[str, Any]:
     }
 
 
-def write_coco(
-    write: Callable[[bytes], object], images: Iterable[Any], annotations: Iterable[Any]
-) -> None:
-    """Stream the lists, which for a whole data set would not fit in memory."""
-    write(b'{"info": {}, "categories": [{"id": 1, "name": "lesion"}]')
-    for key, entries in (("images", images), ("annotations", annotations)):
-        write(f', "{key}": ['.encode())
+def encode_coco(**lists: Iterable[Any]) -> Iterator[bytes]:
+    """A file of `images` and `annotations`, in parts: a data set's would not fit in memory."""
+    yield b'{"info": {}, "categories": [{"id": 1, "name": "lesion"}]'
+    for key, entries in lists.items():
+        yield f', "{key}": ['.encode()
         separator = b"\n"
         for entry in entries:
-            write(separator + json.dumps(entry).encode())
+            yield separator + json.dumps(entry).encode()
             separator = b",\n"
-        write(b"]")
-    write(b"}\n")
+        yield b"]"
+    yield b"}\n"
 
 
 def _reversed(outline: Outline, reverse_rows: bool, reverse_columns: bool) -> Outline:

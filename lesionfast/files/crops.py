@@ -60,7 +60,7 @@ def cut_crop(
     """
     if size:
         planes, mask, box = fit_crop(photo, outline, margin, (size, size))
-        return Crop(_encode(planes, kind), box, encode_mask(Outline.from_mask(mask)))
+        return Crop(encode_planes(planes, kind), box, encode_mask(Outline.from_mask(mask)))
 
     box = crop_box(outline, margin)
     reader = photo.source
@@ -68,7 +68,7 @@ def cut_crop(
         copied = reader.crop(box, photo.orientation) if photo.shape == reader.frame.shape else None
         if copied:
             return Crop(*copied)
-    return Crop(_encode(photo.cropped(box).planes(), kind, photo.orientation), box)
+    return Crop(encode_planes(photo.cropped(box).planes(), kind, photo.orientation), box)
 
 
 def fit_crop(photo: Photo, outline: Outline, margin: float, size: Shape) -> FittedCrop:
@@ -105,7 +105,8 @@ def _resized(part: Photo, shape: Shape) -> Planes:
     return np.array(enlarged(part.planes(), shape).split())
 
 
-def _encode(planes: Planes, kind: CropFormat, orientation: int = 1) -> bytes:
+def encode_planes(planes: Planes, kind: CropFormat, orientation: int = 1) -> bytes:
+    """A JPEG or PNG file with no tag but the orientation."""
     file = io.BytesIO()
     as_picture(planes).save(file, kind, exif=orientation_tag(orientation), **_OPTIONS[kind])
     return file.getvalue()
