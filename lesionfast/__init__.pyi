@@ -1,5 +1,6 @@
 from .adapters.estimator import LesionSegmenter as LesionSegmenter
 from .adapters.transform import CropToLesion as CropToLesion
+from .batch.polygon_export import export as export
 from .batch.stream import Item as Item
 from .batch.stream import segment_many as segment_many
 from .comparison.results import Comparison as Comparison

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import lesionfast
-from lesionfast.cli import compare, demo, embed, evaluate, review, segment, train, verify
+from lesionfast.cli import compare, demo, embed, evaluate, export, review, segment, train, verify
 from lesionfast.core.errors import LesionfastError
 from lesionfast.core.extras import advice
 
@@ -35,7 +35,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")  # Damaged files are reported by name instead.
 
 
-for module in (segment, evaluate, compare, review, verify, train, demo):
+for module in (segment, export, evaluate, compare, review, verify, train, demo):
     main.add_command(module.command)
 for command in (embed.freeze, embed.warmup, embed.info):
     main.add_command(command)
