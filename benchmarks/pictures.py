@@ -14,7 +14,8 @@ import lesionfast
 from lesionfast.files.images import open_photo
 from lesionfast.files.overlays import OUTLINE_COLOUR, draw_outlines
 from lesionfast.samples import SAMPLES, draw_lesion
-from tests.helpers import drag, middle_of, reviewing, settle
+from tests.helpers import reviewing
+from tests.review.driving import Tab
 
 
 def superpixel_stages(folder):
@@ -57,11 +58,10 @@ def review_page(folder):
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": 680})
         with reviewing(photos, cwd=scratch) as (_, address):
-            page.goto(address)
-            settle(page)
-            settle(page, "a")
-            drag(page, middle_of(page.locator(".point").first), (-5, -22))
-            settle(page, "p", "s")
+            tab = Tab(page, f"{address}#order=name")
+            tab.decide("a", "a", "a")
+            tab.press("b")
+            tab.drag((300, 690), (330, 715), (375, 722))
             page.wait_for_timeout(1000)
             page.screenshot(path=folder / "review.jpg", quality=85)
 

@@ -57,14 +57,25 @@ def photos(tmp_path):
     return tmp_path / "photos"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_settings(tmp_path_factory):
+    """The review command keeps a key among the user's settings."""
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("settings"))
+
+
 @pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
+def driver():
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(driver):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    return driver.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -99,23 +99,3 @@ def reviewing(*words, **options):
             yield server, next(line.split()[-1] for line in server.stdout if "http://" in line)
         finally:
             server.terminate()
-
-
-def settle(page, *keys):
-    """Press keys, and wait until the review page has done all that it was asked."""
-    for key in keys:
-        page.keyboard.press(key)
-    page.locator("body[aria-busy=false]").wait_for()
-
-
-def middle_of(locator):
-    box = locator.bounding_box()
-    return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
-
-
-def drag(page, start, step):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*(start + step), steps=3)
-    page.mouse.up()
-    settle(page)

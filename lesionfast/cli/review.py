@@ -11,11 +11,11 @@ from lesionfast.core.extras import require
 @click.command("review")
 @click.argument("target", type=options.EXISTING)
 @click.option("-o", "--output", help="For photographs, the run's folder.  [default: NAME-review]")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
+@click.option("--port", type=click.IntRange(0, 65535), help="[default: one of the run's own]")
 @click.option("--browser/--no-browser", default=True, help="Whether to open the page.")
 @click.pass_context
 def command(
-    context: click.Context, target: Path, output: str | None, port: int, browser: bool
+    context: click.Context, target: Path, output: str | None, port: int | None, browser: bool
 ) -> None:
     """Look through the masks of a run in a browser, least confident first, and mend them.
 

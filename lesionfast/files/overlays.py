@@ -49,7 +49,9 @@ def draw_outlines(
     return picture
 
 
-def draw_border(picture: "Image.Image", outline: Outline, colour: str = OUTLINE_COLOUR) -> None:
+def draw_border(
+    picture: "Image.Image", outline: Outline, colour: str = OUTLINE_COLOUR, least_stroke: int = 1
+) -> None:
     """Draw round every piece and hole of an outline, on a picture of the whole photograph."""
     from PIL import Image
 
@@ -58,7 +60,7 @@ def draw_border(picture: "Image.Image", outline: Outline, colour: str = OUTLINE_
     if box is None:
         return
     top, left, bottom, right = box
-    stroke = max(max(picture.size) // _SIDE_PER_STROKE, 1)
+    stroke = max(max(picture.size) // _SIDE_PER_STROKE, least_stroke)
     lesion = np.pad(mask[top:bottom, left:right], stroke)
     border = _dilated(lesion, stroke // 2) & _dilated(~lesion, stroke - stroke // 2)
     picture.paste(colour, (left - stroke, top - stroke), Image.fromarray(border))

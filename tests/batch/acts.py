@@ -9,7 +9,8 @@ from PIL import Image
 
 from lesionfast import Spline
 from lesionfast.batch.folder import RunFolder
-from lesionfast.review.session import Correction, ReviewSession
+from lesionfast.review.queue import id_of
+from lesionfast.review.session import Decision, Drawing, ReviewSession
 from tests.helpers import manifest
 
 SHAPE = (90, 120)
@@ -37,10 +38,11 @@ def paint(out, image, mask):
 
 def review(out, image, verdict="accepted", curve=None):
     session = ReviewSession(RunFolder(str(out)))
-    ids = session.queue("", "")["ids"]
-    number = next(each for each in ids if session.entry(each).image == image)
-    version = session.version(session.record(number))
-    session.decide(number, version, verdict, curve and Correction(curve, []))
+    record = session.record(id_of(image))
+    kind = {"accepted": "accept", "rejected": "reject", None: "revert"}[verdict]
+    drawing = curve and Drawing(curve.outline(record.shape), curve)
+    (outcome,) = session.decide([Decision(id_of(image), session.version(record), kind, drawing)])
+    assert outcome.error is None
 
 
 def tag(photo, payload=b"a comment", marker=0xFE):

@@ -1,221 +1,102 @@
-import base64
 import http.client
-import io
 import json
 import os
-import shutil
+import stat
+from pathlib import Path
 from urllib.parse import urlsplit
 
-import numpy as np
+import click
 import pytest
 from PIL import Image
 
-import lesionfast
-from lesionfast import FolderError, Spline, segment_files
 from lesionfast.batch.folder import RunFolder
-from lesionfast.review.session import Correction, ReviewSession
-from tests.helpers import manifest, masks_in, reviewing
+from lesionfast.review.address import address_of
+from lesionfast.review.queue import id_of
+from lesionfast.review.server import MAX_REQUEST_BYTES, serving
+from tests.helpers import reviewing
 
-CURVE = Spline.ellipse((30, 40), 12)
-DRAWN = CURVE.to_mask((90, 120))
+NUMBER = id_of("a.jpg")
+IMAGE = f"images/{NUMBER}"
+SQUARE = [[80, 90], [80, 170], [160, 170], [160, 90]]
 
 
 def ask(address, path, body=None, **headers):
     parts = urlsplit(address)
     connection = http.client.HTTPConnection(parts.netloc)
     headers["Content-Type"] = "application/json"
-    connection.request(
-        "POST" if body else "GET", parts.path + path, body and json.dumps(body), headers
-    )
+    method = "POST" if body else "GET"
+    connection.request(method, parts.path + path, body and json.dumps(body), headers)
     with connection.getresponse() as response:
         return response.status, response.read()
 
 
-def test_what_is_refused(photos, tmp_path):
-    segment_files(photos, out := tmp_path / "out")
-    with reviewing(out) as (_, address):
+def test_photographs_are_segmented_first_and_only_the_page_is_answered(photos, tmp_path):
+    with reviewing(photos, cwd=tmp_path) as (_, address):
         assert address.startswith("http://127.0.0.1:")
-        root, version = (
-            address.rsplit("/", 2)[0],
-            json.loads(ask(address, "images/0")[1])["version"],
-        )
-        crossed = {"version": version, "points": [[0, 0], [80, 80], [0, 80], [80, 0]]}
+        root = address.rsplit("/", 2)[0]
+        too_long = {"Content-Length": str(MAX_REQUEST_BYTES + 1)}
         answers = [
             (403, ask(root + "/", "")),
             (403, ask(root + "/guess/", "static/main.js")),
             (403, ask(address, "queue", Host="example.org")),
-            (403, ask(address, "images/0/accept", crossed, Origin="http://localhost:1")),
+            (403, ask(address, "decisions", {"decisions": []}, Origin="http://localhost:1")),
             (404, ask(address, "images/3/full")),
-            (404, ask(address, "images/-1")),
             (404, ask(address, "static/../server.py")),
-            (413, ask(address, "images/0/snap", {"points": "x" * 70_000})),
-            (422, ask(address, "images/0/correct", crossed)),
-            (
-                422,
-                ask(
-                    address,
-                    "images/0/snap",
-                    {"points": CURVE.control_points.tolist(), "pinned": [9]},
-                ),
-            ),
-            (409, ask(address, "images/0/accept", {"version": "old"})),
+            (413, ask(address, "decisions", {"decisions": []}, **too_long)),
         ]
         assert [status for _, (status, _) in answers] == [expected for expected, _ in answers]
-        assert not (out / "corrections").exists()
-        for photo in photos.iterdir():
-            os.utime(photo, (1, 1))
-        assert b"has changed" not in ask(address, "images/0")[1]
-        for photo in photos.iterdir():
-            Image.open(photo).rotate(180).save(photo)
-        assert b"has changed" in ask(address, "images/0")[1]
-        photos.rename(tmp_path / "elsewhere")
-        assert b"has moved" in ask(address, "images/0")[1]
+        assert len(json.loads(ask(address, "queue")[1])["ids"]) == 3
+    assert (tmp_path / "photos-review/manifest.csv").exists()
 
 
-def decide(out, number, verdict, correction=None):
-    desk = ReviewSession(RunFolder(str(out)))
-    desk.decide(number, desk.version(record := desk.record(number)), verdict, correction)
-    return record.image
+def test_bad_requests_get_an_error_and_store_nothing(out, serve):
+    address = serve(out)
+    version = json.loads(ask(address, IMAGE)[1])["entry"]["version"]
+    accept = {"id": NUMBER, "version": version, "kind": "accept"}
+    odd = [None, "x", [[1], 2], [1e99, 0, 0], {}, [1]]
+    requests = [
+        (f"{IMAGE}/fill", {"points": [[0, 0], [80, 80], [0, 80], [80, 0]]}),
+        (f"{IMAGE}/snap", {"points": SQUARE, "pinned": [9]}),
+        (f"{IMAGE}/snap", {"points": SQUARE, "bank": "other"}),
+        (f"{IMAGE}/curve", {"mask": []}),
+        *((f"{IMAGE}/add", {"mask": [], key: each}) for key in ("point", "box") for each in odd),
+        *((f"{IMAGE}/curve", {"mask": [], "circle": each}) for each in odd),
+        *((f"{IMAGE}/adjust", {"mask": [], "direction": 1, "series": each}) for each in odd),
+        *(
+            ("decisions", {"decisions": [accept | {key: each}]})
+            for key in ("id", "kind", "mask", "revisions")
+            for each in odd
+        ),
+    ]
+    for path, body in requests:
+        assert ask(address, path, body)[0] == 422, (path, body)
+    _, reply = ask(address, "decisions", {"decisions": [accept | {"version": "old"}]})
+    assert "changed in another tab" in json.loads(reply)["outcomes"][0]["error"]
+    assert not (out / "corrections").exists()
 
 
-@pytest.fixture
-def corrected(photos, tmp_path):
-    """A run with crops and COCO, and the name of its corrected image."""
-    segment_files(photos, out := tmp_path / "out", crops=True, crop_margin=0, coco=True)
-    return out, decide(out, 0, "accepted", Correction(CURVE, []))
+def test_a_photograph_that_changed_or_moved_is_named(out, serve):
+    address, photo = serve(out), out.parent / "in/a.jpg"
+    os.utime(photo, (1, 1))
+    assert "drawing" in json.loads(ask(address, IMAGE)[1])
+    Image.open(photo).rotate(180).save(photo)
+    assert "has changed" in json.loads(ask(address, IMAGE)[1])["problem"]
+    photo.unlink()
+    assert "has moved" in json.loads(ask(address, IMAGE)[1])["problem"]
 
 
-def mask_of(out, name):
-    return np.asarray(Image.open(out / manifest(out)[name]["mask"])) != 0
+@pytest.mark.skipif(os.name != "posix", reason="it reads permissions")
+def test_each_run_and_user_has_a_token_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(click, "get_app_dir", lambda name: tmp_path / name)
+    first = address_of("one")
+    assert address_of("./one") == first
+    assert address_of("other").token != first.token
+    key = Path(tmp_path, "lesionfast/review-key")
+    assert stat.S_IMODE(key.stat().st_mode) == 0o600
+    key.unlink()
+    assert address_of("one").token != first.token
 
 
-def test_everything_uses_the_correction(corrected, photos, tmp_path):
-    out, name = corrected
-    rejected = decide(out, 1, "rejected")
-    assert np.array_equal(mask_of(out, name), DRAWN)
-    row, sides = manifest(out)[name], ("min_column", "min_row", "max_column", "max_row")
-    left, top, right, bottom = (int(row[f"crop_{side}"]) for side in sides)
-    assert Image.open(out / f"crops/{name[:-4]}_crop.jpg").size == (right - left, bottom - top)
-    assert DRAWN[top:bottom, left:right].sum() == DRAWN.sum()
-    assert right - left <= 48
-    coco = json.loads((out / "coco.json").read_text())
-    areas = {
-        image["file_name"]: each["area"]
-        for image, each in zip(coco["images"], coco["annotations"], strict=True)
-    }
-    assert (areas[name], rejected in areas) == (DRAWN.sum(), False)
-    Image.fromarray(DRAWN).save(tmp_path / f"truth/{name[:-4]}_segmentation.png")
-    assert lesionfast.evaluate(out, tmp_path / "truth").scores[name].jaccard == 1
-    pytest.importorskip("torch")
-    pairs = pytest.importorskip("lesionfast.training.pairs").load_pairs(photos, out)
-    assert rejected not in pairs.names
-    assert pairs.pixels[pairs.names.index(name), 3].mean() / 255 == pytest.approx(
-        DRAWN.mean(), rel=0.01
-    )
-
-
-def test_no_run_costs_a_correction(corrected, photos, tmp_path):
-    out, name = corrected
-    accepted = decide(out, 1, "accepted")
-    segment_files(photos, out, overwrite=True, overlays=True)
-    assert manifest(out)[accepted]["review"] == "accepted"
-    moved = shutil.copytree(photos, tmp_path / "moved", copy_function=shutil.copy)
-    segment_files(moved, out, "threshold", overwrite=True)
-    assert np.array_equal(mask_of(out, name), DRAWN)
-    assert manifest(out)[accepted]["review"] == ""  # It was another mask that was accepted.
-    segment_files(moved, tmp_path / "plain", "threshold")
-    decide(out, ReviewSession(RunFolder(str(out))).queue("corrected", "")["ids"][0], None)
-    assert masks_in(out) == masks_in(tmp_path / "plain")
-    assert manifest(out)[name]["confidence"] == manifest(tmp_path / "plain")[name]["confidence"]
-    assert json.loads((out / f"corrections/{name}.json").read_text())["revisions"][0]["mask"]
-
-
-def test_a_correction_belongs_to_its_photograph(corrected, photos):
-    out, name = corrected
-    original = (photos / name).read_bytes()
-    Image.open(photos / name).rotate(180).save(photos / name)
-    segment_files(photos, out)
-    assert manifest(out)[name]["origin"] == "computed"
-    (photos / name).write_bytes(original)
-    segment_files(photos, out)
-    assert np.array_equal(mask_of(out, name), DRAWN)
-
-
-def test_a_save_that_was_cut_short_is_finished(corrected):
-    out, name = corrected
-    (out / ".lesionfast/journals/review.log").unlink()
-    ReviewSession(RunFolder(str(out)))
-    assert manifest(out)[name]["origin"] == "corrected"
-    decide(out, 0, None)
-    assert mask_of(out, name).sum() > 2 * DRAWN.sum()
-
-
-@pytest.mark.parametrize(("text", "message"), [("{", "damaged"), ('{"format": 3}', "newer")])
-def test_an_unreadable_correction_stops_the_run(corrected, photos, text, message):
-    out, name = corrected
-    (out / f"corrections/{name}.json").write_text(text)
-    with pytest.raises(FolderError, match=message):
-        segment_files(photos, out, "threshold", overwrite=True)
-    assert np.array_equal(mask_of(out, name), DRAWN)
-
-
-def test_an_interrupted_run_leaves_corrections_in_place(corrected, photos):
-    out, name = corrected
-
-    def interrupt(record, summary):
-        raise KeyboardInterrupt
-
-    for _ in range(3):
-        with pytest.raises(KeyboardInterrupt):
-            segment_files(photos, out, overwrite=True, workers=3, on_record=interrupt)
-        assert np.array_equal(mask_of(out, name), DRAWN)
-
-
-def test_a_correction_follows_its_photograph_and_no_other(corrected, photos, tmp_path):
-    out, name = corrected
-    (root := tmp_path / "root").mkdir()
-    (inner := photos.rename(root / "inner")).joinpath(name).rename(inner / "renamed.jpg")
-    Image.open(inner / "renamed.jpg").rotate(180).save(root / name)
-    assert segment_files(root, out, "threshold", overwrite=True).corrected == 1
-    desk = ReviewSession(RunFolder(str(out)))
-    decide(out, next(each for each in range(4) if desk.entry(each).image == name), "accepted")
-    assert segment_files(root, out, "threshold").corrected == 1
-    assert np.array_equal(mask_of(out, "inner/renamed.jpg"), DRAWN)
-
-
-def test_no_lesion_and_a_mask_that_was_touched_up_elsewhere(photos, tmp_path):
-    segment_files(photos, out := tmp_path / "out")
-    record = ReviewSession(RunFolder(str(out))).record(0)
-    Image.fromarray(DRAWN).save(out / record.mask)
-    decide(out, 0, "accepted", Correction(None, []))
-    assert not mask_of(out, record.image).any()
-    edit, _ = ReviewSession(RunFolder(str(out))).revisions(record)
-    assert np.array_equal(Image.open(io.BytesIO(base64.b64decode(edit.mask))), DRAWN)
-    decide(out, 0, None)
-    assert np.array_equal(mask_of(out, record.image), lesionfast.segment(record.source).mask)
-
-
-def test_a_mask_that_was_edited_elsewhere_becomes_a_correction(photos, tmp_path):
-    segment_files(photos, out := tmp_path / "out")
-    Image.fromarray(DRAWN * np.uint8(255)).save(out / "masks/ISIC_0000001_segmentation.png")
-    assert segment_files(photos, out, crops=True).corrected == 1
-    assert np.array_equal(mask_of(out, "ISIC_0000001.jpg"), DRAWN)
-
-
-def test_renumbering_keeps_a_correction(corrected, photos):
-    out, name = corrected
-    (photos / name).rename(photos / "next.jpg")
-    Image.open(photos / "next.jpg").rotate(180).save(photos / name)
-    assert segment_files(photos, out).corrected == 1
-    assert np.array_equal(mask_of(out, "next.jpg"), DRAWN)
-
-
-def test_deleted_files_stop_no_run(corrected, photos):
-    out, name = corrected
-    other = next(each for each in manifest(out) if each != name)
-    for folder in ("corrections", ".lesionfast/computed", ".lesionfast/annotations"):
-        shutil.rmtree(out / folder)
-    for path in (photos / other, out / manifest(out)[other]["mask"]):
-        path.unlink()
-    assert segment_files(photos, out).corrected == 0
-    assert len(json.loads((out / "coco.json").read_text())["images"]) == 2
+def test_a_second_server_on_a_run_takes_another_port(out):
+    with serving(RunFolder(str(out))) as (first, _), serving(RunFolder(str(out))) as (second, _):
+        assert urlsplit(first).port != urlsplit(second).port

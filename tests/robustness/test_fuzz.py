@@ -12,6 +12,7 @@ from lesionfast import LesionfastError, Spline
 from lesionfast.batch.folder import RunFolder
 from lesionfast.cli.options import configure
 from lesionfast.files.masks import decode_mask
+from lesionfast.review.queue import Filters
 from lesionfast.review.session import ReviewSession
 from tests.formats.test_formats import SAMPLES, restored
 
@@ -114,7 +115,8 @@ def test_a_run_s_files(tmp_path, name):
         shutil.copytree(clean, out)
         (out / name).write_bytes(before + b" " + text)
         lesionfast.evaluate(out, clean / "masks", borders=False, workers=1)
-        ReviewSession(RunFolder(str(out))).queue("", "")
+        with ReviewSession(RunFolder(str(out))).reading() as queue:
+            queue.matching(Filters())
         lesionfast.segment_files(photos, out, "threshold", coco=True, workers=1)
         lesionfast.segment_files(photos, out, overwrite=True, workers=1)
 

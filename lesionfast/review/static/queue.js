@@ -1,128 +1,99 @@
-// The list of images. Only the rows in view exist, so its length does not matter.
-import { element, json, showStatus } from "./common.js";
+// The images that match the filters, and the place among them. Both are kept in the address.
+import { json } from "./api.js";
+import { element, setText } from "./dom.js";
 
-const ROW = 76;
-const TALLEST = 10_000_000; // Browsers limit an element's height.
-const [scroller, list] = [element("queue"), element("rows")];
+export const FILTERS = ["search", "status", "flag", "order"];
+const ENTRIES_PER_REQUEST = 100;
 
-export class Queue {
-  /** @type {number[]} */
+class Queue {
+  /** @type {number[]} They stay as they are while verdicts are given, so that nothing shifts. */
   ids = [];
-  place = -1;
-  /** @type {Map<number, Entry>} */
-  #entries = new Map();
-  /** @type {Map<number, HTMLLIElement>} */
-  #rows = new Map();
-  #timer = 0;
+  place = 0;
+  isGrid = false;
+  /** @type {Map<number, Entry>} Those that have been in view. */
+  entries = new Map();
+  /** @type {Partial<Record<Status, number>>} Of the whole run. */
+  counts = {};
+  #queries = 0;
+
+  /** Fill the controls from the address, as a reload left it. */
+  async restore() {
+    const kept = new URLSearchParams(location.hash.slice(1));
+    const { flags, methods } = await json("choices");
+    for (const flag of flags) element("flag").append(new Option(inWords(flag), flag));
+    for (const method of methods) element("method").append(new Option(method));
+    for (const id of FILTERS) element(id).value = kept.get(id) ?? "";
+    this.isGrid = kept.has("grid");
+    await this.filter(Number(kept.get("image")));
+  }
 
   /**
-   * @param {(place: number) => void} choose
-   * @param {(id: number) => boolean} isUnsaved
+   * @param {number} [preferred] An image to stay at. Otherwise the first open one is chosen.
+   * @returns {Promise<boolean>} False if a later call has taken over.
    */
-  constructor(choose, isUnsaved) {
-    this.choose = choose;
-    this.isUnsaved = isUnsaved;
-    scroller.addEventListener("scroll", () => this.draw());
-    new ResizeObserver(() => this.draw()).observe(scroller);
+  async filter(preferred = 0) {
+    const query = ++this.#queries;
+    const { ids, first, counts } = await json(`queue?${filterValues()}`);
+    if (query !== this.#queries) return false;
+    this.ids = ids;
+    this.counts = counts;
+    this.place = ids.includes(preferred) ? ids.indexOf(preferred) : first;
+    return true;
+  }
+
+  remember() {
+    const kept = filterValues();
+    if (this.isGrid) kept.set("grid", "1");
+    if (this.ids.length) kept.set("image", String(this.ids[this.place]));
+    history.replaceState(null, "", `#${kept}`);
+  }
+
+  /** @param {Entry} entry */
+  note(entry) {
+    this.entries.set(entry.id, entry);
   }
 
   /** @param {number[]} ids */
-  reset(ids) {
-    this.ids = ids;
-    this.#entries.clear();
-    this.#rows.clear();
-    list.replaceChildren();
-    element("extent").style.height = `${Math.min(ids.length * ROW, TALLEST)}px`;
-    scroller.scrollTop = 0;
-  }
-
-  /** @param {number} place */
-  select(place) {
-    this.place = place;
-    const [top, scale] = [place * ROW, this.#scale()];
-    const least = top + 2 * ROW - scroller.clientHeight;
-    scroller.scrollTop = Math.min(Math.max(scroller.scrollTop * scale, least), top) / scale;
-    this.draw();
-  }
-
-  /**
-   * @param {Details} details
-   * @param {boolean} hasNewMask
-   */
-  update({ id, entry }, hasNewMask) {
-    this.#entries.set(id, entry);
-    if (hasNewMask) this.#rows.get(id)?.querySelector("img")?.removeAttribute("src");
-    this.draw();
-  }
-
-  draw() {
-    const top = scroller.scrollTop * this.#scale();
-    const first = Math.floor(top / ROW);
-    const shown = this.ids.slice(first, first + Math.ceil(scroller.clientHeight / ROW) + 1);
-    for (const [id, row] of this.#rows) {
-      if (shown.includes(id)) continue;
-      row.remove();
-      this.#rows.delete(id);
+  async fetchEntries(ids) {
+    for (let start = 0; start < ids.length; start += ENTRIES_PER_REQUEST) {
+      const some = ids.slice(start, start + ENTRIES_PER_REQUEST);
+      const before = new Map(some.map((id) => [id, this.entries.get(id)]));
+      for (const entry of await json(`entries?id=${some.join("&id=")}`)) {
+        // A verdict's reply may have overtaken this one.
+        if (this.entries.get(entry.id) === before.get(entry.id)) this.note(entry);
+      }
     }
-    shown.forEach((id, index) => {
-      const row = this.#rows.get(id) ?? this.#newRow(id, first + index);
-      row.style.top = `${(first + index) * ROW - top}px`;
-      row.ariaCurrent = String(first + index === this.place);
-      this.#fill(row, id);
-    });
-    // Rows that only fly past are never fetched.
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#load(shown).catch(() => {}), 40);
   }
 
-  #scale() {
-    const hidden = this.ids.length * ROW - scroller.clientHeight;
-    return Math.max(hidden / (TALLEST - scroller.clientHeight), 1);
-  }
-
-  /**
-   * @param {number} id
-   * @param {number} place
-   */
-  #newRow(id, place) {
-    const row = list.appendChild(document.createElement("li"));
-    row.append(...["img", "b", "small", "span"].map((tag) => document.createElement(tag)));
-    row.addEventListener("click", () => this.choose(place));
-    this.#rows.set(id, row);
-    return row;
-  }
-
-  /**
-   * @param {HTMLLIElement} row
-   * @param {number} id
-   */
-  #fill(row, id) {
-    const entry = this.#entries.get(id);
-    if (!entry) return;
-    const [, name, about, badge] = /** @type {HTMLElement[]} */ ([...row.children]);
-    const flags = entry.flags.replaceAll(" ", ", ").replaceAll("_", " ");
-    name.textContent = entry.image;
-    about.textContent = `${entry.confidence?.toFixed(2) ?? ""} ${flags}`;
-    row.title = `${entry.image}\n${flags}`;
-    showStatus(badge, this.isUnsaved(id) ? "unsaved" : entry.status);
-  }
-
-  /** @param {number[]} shown */
-  async #load(shown) {
-    const missing = shown.filter((id) => !this.#entries.has(id));
-    const found = missing.length ? await json(`entries?id=${missing.join("&id=")}`) : [];
-    for (const [index, id] of missing.entries()) this.#entries.set(id, found[index]);
-    for (const id of shown) {
-      const row = this.#rows.get(id);
-      if (row) this.#fill(row, id);
-    }
-    // One at a time, so that the editor's requests never wait behind them.
-    for (const id of shown) {
-      const image = this.#rows.get(id)?.querySelector("img");
-      if (!image || image.src || this.#entries.get(id)?.status === "failed") continue;
-      image.alt = "";
-      image.src = `images/${id}/thumbnail?${Date.now()}`;
-      await image.decode().catch(() => {});
-    }
+  drawCounts() {
+    const all = Object.values(this.counts).reduce((sum, count) => sum + count, 0);
+    const matches = this.ids.length;
+    setText(element("matches"), `${inDigits(matches)} ${matches === 1 ? "match" : "matches"}`);
+    setText(element("left"), `${inDigits(this.counts.open ?? 0)} of ${inDigits(all)} left`);
+    element("progress").style.width = `${100 - (100 * (this.counts.open ?? 0)) / (all || 1)}%`;
   }
 }
+
+function filterValues() {
+  const chosen = FILTERS.filter((id) => element(id).value);
+  return new URLSearchParams(chosen.map((id) => [id, element(id).value]));
+}
+
+/** @param {string} flag */
+const inWords = (flag) => flag.replaceAll("_", " ");
+
+/** @param {number} count */
+export const inDigits = (count) => count.toLocaleString("en");
+
+/** @param {Entry} entry */
+export const confidenceOf = ({ confidence }) =>
+  confidence === null ? "" : `Confidence ${confidence.toFixed(2)}`;
+
+/** @param {Entry} entry */
+export const flagsOf = ({ flags }) => flags.map(inWords).join(", ");
+
+/** @param {Entry} entry */
+export const describe = (entry) =>
+  [confidenceOf(entry), flagsOf(entry)].filter(Boolean).join(" · ");
+
+export const queue = new Queue();
