@@ -212,7 +212,8 @@ def channels_last(image: ArrayLike, channel_axis: int | None) -> NDArray[Any]:
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     elif pixels.ndim == 3 and channel_axis in range(-3, 3):
-        pixels = np.moveaxis(pixels, channel_axis or 0, -1)
+        if channel_axis not in (-1, 2):  # Moving an axis is slow, even to where it is.
+            pixels = np.moveaxis(pixels, channel_axis or 0, -1)
     else:
         raise ImageError(
             "an image has two dimensions, or three with a channel_axis, but this "

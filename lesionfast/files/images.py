@@ -2,11 +2,11 @@
 
 import io
 import os
+import sys
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from lesionfast.core.photo import Photo, check_size
 from lesionfast.files import dicom, pillow, storage
@@ -18,8 +18,12 @@ from lesionfast.files.orientation import orientation_tag as orientation_tag
 from lesionfast.files.pixels import photo_of, picture_of
 from lesionfast.files.signatures import format_of
 
+if TYPE_CHECKING:
+    from PIL import Image
+
 Encoded = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
-Source = Encoded | Image.Image | ArrayLike
+#: A Pillow image is among the array-likes.
+Source: TypeAlias = Encoded | ArrayLike
 
 
 def open_photo(source: Source, channel_axis: int | None = -1) -> Photo:
@@ -35,7 +39,7 @@ def open_photo(source: Source, channel_axis: int | None = -1) -> Photo:
         with explained(name):
             data = storage.read(name)
         return open_encoded(data, name)
-    if isinstance(source, Image.Image):
+    if _is_pillow_image(source):
         return _open_pillow_image(source)
     array: Any = source
     if getattr(source, "ndim", 0) > 1:
@@ -63,7 +67,12 @@ def open_encoded(data: bytes, name: str) -> Photo:
     return replace(open_jpeg(frame, name), orientation=1)
 
 
-def _open_pillow_image(image: Image.Image) -> Photo:
+def _is_pillow_image(source: object) -> "TypeGuard[Image.Image]":
+    """Importing Pillow takes a fifth of a short process, and whoever has its image has done so."""
+    return isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def _open_pillow_image(image: "Image.Image") -> Photo:
     from PIL import ImageFile
 
     with explained(getattr(image, "filename", None) or "the image"):
@@ -75,7 +84,7 @@ def _open_pillow_image(image: Image.Image) -> Photo:
         return photo_of(picture_of(image))
 
 
-def _refuse_if_damaged(image: Image.Image) -> None:
+def _refuse_if_damaged(image: "Image.Image") -> None:
     """Decode an image's file strictly, since the host's Pillow would fill in what is missing."""
     file = image.fp  # type: ignore[attr-defined]
     file.seek(0)
@@ -84,7 +93,7 @@ def _refuse_if_damaged(image: Image.Image) -> None:
     strict.load()
 
 
-def identify(data: bytes) -> Image.Image:
+def identify(data: bytes) -> "Image.Image":
     """A file's first frame, of an acceptable size and not yet decoded."""
     image: Image.Image = pillow.module("Image").open(io.BytesIO(data))
     check_size(image.height, image.width)

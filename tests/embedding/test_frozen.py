@@ -71,6 +71,17 @@ def test_it_segments_with_numpy_and_pillow_alone(site, sample, tmp_path, method)
     assert jaccard(frozen, compiled.mask) > (0.95 if method == "snake-paper" else 0.999)
 
 
+def test_auto_needs_no_pillow_for_a_jpeg(site, sample, tmp_path):
+    photo = tmp_path / "photo.jpg"
+    tags = Image.Exif()
+    tags[274] = 6
+    Image.fromarray(sample.image).resize((1024, 768)).save(photo, exif=tags)
+    code = "import sys, lesionfast; lesionfast.segment(sys.argv[1]).save(sys.argv[2])"
+    done = bare_python(site, ["numpy"], "-c", code, photo, tmp_path / "mask.png")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert np.array_equal(Image.open(tmp_path / "mask.png"), lesionfast.segment(photo).mask)
+
+
 def test_every_frozen_stage_agrees_with_its_twin(site, photos):
     code = """
 import sys, lesionfast.cli
