@@ -21,14 +21,14 @@ _ALWAYS = ("64bit", "cmov", "cx8", "fxsr", "mmx", "sse", "sse2", "evex512")
 
 def target(processor: str) -> tuple[str, list[str]]:
     """LLVM's name for a processor, and the extensions to use on it."""
+    here = frozen.extensions_here()
+    native = [each for each, name in frozen.EXTENSIONS.items() if name in here]
     if platform.machine().lower() not in ("x86_64", "amd64"):
         if processor in X86_LEVELS:
             sys.exit(f"cannot build for {processor} on {platform.machine()}")
-        return "generic", []
+        return "generic", native if processor == "native" else []
     if processor == "native":
-        here = frozen.extensions_here()
-        extensions = [each for each, name in frozen.EXTENSIONS.items() if name in here]
-        return binding.get_host_cpu_name(), extensions
+        return binding.get_host_cpu_name(), native
     processor = "x86-64-v2" if processor == "portable" else processor
     return processor, X86_LEVELS[processor]
 
@@ -36,7 +36,7 @@ def target(processor: str) -> tuple[str, list[str]]:
 def compile_module(folder: Path, processor: str) -> None:
     name, extensions = target(processor)
     # Whatever the device could not be checked for is turned off by name.
-    known = [] if name == "generic" else binding.get_host_cpu_features()
+    known = extensions if name == "generic" else binding.get_host_cpu_features()
     optional = [each for each in known if each not in _ALWAYS]
     features = ",".join(f"+{each}" if each in extensions else f"-{each}" for each in optional)
     os.environ.update(NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features, NUMBA_BOUNDSCHECK="0")

@@ -1,9 +1,11 @@
 """Kernels that were compiled ahead of time, and the processors that they are compiled for."""
 
+import contextlib
 import errno
 import functools
 import importlib
 import json
+import platform
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -11,7 +13,7 @@ from typing import NamedTuple
 MODULE = "_frozen"
 DESCRIPTION = "_frozen.json"
 
-#: The x86 extensions that a build may use, by LLVM's name, with the name under which NumPy finds
+#: The extensions that a build may use, by LLVM's name, with the name under which NumPy finds
 #: each on the device. The few that older NumPy does not look for came with the one named.
 EXTENSIONS = (
     {"sse3": "SSE3", "ssse3": "SSSE3", "sse4.1": "SSE41", "sse4.2": "SSE42", "popcnt": "POPCNT"}
@@ -21,6 +23,7 @@ EXTENSIONS = (
         f"avx512{part}": f"AVX512{part.upper()}"
         for part in ("f", "bw", "cd", "dq", "vl", "vnni", "vbmi", "vbmi2")
     }
+    | {"avxvnni": "AVX_VNNI", "dotprod": "ASIMDDP"}
 )
 
 
@@ -33,7 +36,17 @@ class Build(NamedTuple):
 
 def extensions_here() -> list[str]:
     found = importlib.import_module("numpy._core._multiarray_umath").__cpu_features__
+    found = found | {"AVX_VNNI": _has_avx_vnni()}
     return [name for name in dict.fromkeys(EXTENSIONS.values()) if found.get(name)]
+
+
+def _has_avx_vnni() -> bool:
+    """NumPy does not look for this one, so only builds on Linux use it."""
+    if platform.machine() != "x86_64":
+        return False
+    with contextlib.suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        return "avx_vnni" in next((line for line in lines if line.startswith("flags")), "").split()
+    return False
 
 
 @functools.cache
@@ -49,7 +62,8 @@ def load() -> ModuleType | None:
     needs = build()
     if needs is None:
         return None
-    missing = [name for name in needs.extensions if name not in extensions_here()]
+    here = extensions_here()
+    missing = [name for name in needs.extensions if name not in here]
     if missing:
         raise OSError(
             errno.ENOEXEC,
