@@ -16,7 +16,6 @@ from benchmarks.sweep import tables
 from benchmarks.sweep.inputs import SIZES
 from lesionfast.core.machine import processor
 from lesionfast.methods.catalogue import METHOD_NAMES
-from lesionfast.network.unet import INPUT_SHAPE, LAYERS, parameter_shapes
 
 HERE = Path(__file__).parent
 PIXELS = {size: height * width for size, (height, width) in SIZES.items()}
@@ -24,16 +23,6 @@ PIXELS = {size: height * width for size, (height, width) in SIZES.items()}
 
 def milliseconds(seconds):
     return f"{1000 * seconds:,.0f}" if seconds >= 0.1 else f"{1000 * seconds:.2g}"
-
-
-def multiply_adds():
-    cells, total = INPUT_SHAPE[0] * INPUT_SHAPE[1], 0
-    for layer in LAYERS:
-        outputs, inputs, rows, columns = parameter_shapes()[f"{layer.name}.conv.weight"]
-        cells //= layer.stride**2
-        total += cells * outputs * inputs * rows * columns
-        cells *= 4 if layer.skip else 1
-    return total
 
 
 def plot(by_size):
@@ -70,6 +59,5 @@ if __name__ == "__main__":
         methods=METHOD_NAMES,
         processor=processor(),
         version=metadata.version,
-        multiply_adds=multiply_adds(),
     )
     (HERE.parent / "docs/performance.md").write_text(page)

@@ -42,9 +42,13 @@ def environment(folder, *requirements):
 
 
 @pytest.fixture(scope="module")
-def pythons(tmp_path_factory):
+def wheel(tmp_path_factory):
+    return freeze(tmp_path_factory.mktemp("dist"), "native")
+
+
+@pytest.fixture(scope="module")
+def pythons(tmp_path_factory, wheel):
     folder, numpy = tmp_path_factory.mktemp("frozen"), f"numpy=={metadata.version('numpy')}"
-    print(f"\nThe wheel has {(wheel := freeze(folder, 'native')).stat().st_size / 1e6:.1f} MB")
     return {
         "frozen": environment(folder / "frozen", wheel, numpy),
         "yardstick": environment(folder / "yardstick", "opencv-python-headless", numpy),
@@ -66,8 +70,11 @@ def photo(data, tmp_path):
     return shutil.copy(sorted((data / "validation/images").iterdir())[1], tmp_path / "in")
 
 
-@pytest.mark.parametrize("contender", ["lesionfast", "its command", "ordinary", "yardstick script"])
+@pytest.mark.parametrize(
+    "contender", ["lesionfast", "its command", "an ordinary install", "yardstick script"]
+)
 def test_a_frozen_process(race, pythons, photo, tmp_path, contender):
+    """A whole process with the frozen wheel, from one 1024x768 JPEG to its mask."""
     one_file = "-c", ONE_FILE, photo, tmp_path / "mask.png", "auto"
     commands = {
         "lesionfast": (pythons["frozen"], *one_file),
@@ -81,7 +88,7 @@ def test_a_frozen_process(race, pythons, photo, tmp_path, contender):
             tmp_path,
             "--overwrite",
         ),
-        "ordinary": (pythons["ordinary"], *one_file),
+        "an ordinary install": (pythons["ordinary"], *one_file),
         "yardstick script": (pythons["yardstick"], yardstick.__file__, tmp_path / "in", tmp_path),
     }
     race(output, *commands[contender], rounds=21)
@@ -90,6 +97,7 @@ def test_a_frozen_process(race, pythons, photo, tmp_path, contender):
 
 @pytest.mark.parametrize("contender", ["lesionfast", "a trivial cached kernel"])
 def test_the_first_run_of_an_ordinary_install(race, photo, tmp_path, contender):
+    """The first run of an ordinary install, which compiles."""
     (tmp_path / "trivial.py").write_text(TRIVIAL)
     kernels = Path(__file__).parents[1] / "kernels"
 
@@ -109,8 +117,13 @@ def test_the_first_run_of_an_ordinary_install(race, photo, tmp_path, contender):
     assert any(tmp_path.rglob("__pycache__/lesionfast-*")) == (contender == "lesionfast")
 
 
+def test_the_wheel_s_size(figure, wheel):
+    figure("The frozen wheel", f"{wheel.stat().st_size / 1e6:.1f} MB")
+    assert wheel.stat().st_size < 5e6
+
+
 @pytest.mark.parametrize("method", METHOD_NAMES)
-def test_start_memory_and_frames(pythons, data, photo, tmp_path, method):
+def test_start_memory_and_frames(figure, pythons, data, photo, tmp_path, method):
     mask, paths = tmp_path / "mask.png", sorted((data / "validation/images").iterdir())[::17]
     command = pythons["frozen"], "-c", ONE_FILE, photo, mask, method
     start = statistics.median(timeit.repeat(lambda: output(*command), number=1, repeat=7))
@@ -119,13 +132,12 @@ def test_start_memory_and_frames(pythons, data, photo, tmp_path, method):
         for path in (photo, min((data / "large/images").iterdir()))
     )
     count = 27 if method.endswith("-paper") else 270
-    frozen, ordinary = (
-        float(output(pythons[build], "-c", FRAMES, method, count, *paths).split()[0])
-        for build in ("frozen", "ordinary")
+    frame = float(output(pythons["frozen"], "-c", FRAMES, method, count, *paths).split()[0])
+    figure(
+        f"Frozen `{method}`: a whole process; its peak memory, and at 12 MP; a 1024x768 frame",
+        f"{1000 * start:.0f} ms; {small:.0f} and {large:.0f} MB; {frame:.2f} ms",
     )
-    whole = (f"{figure:.0f}" for figure in (1000 * start, small, large))
-    print(f"\n| `{method}`", *whole, f"{frozen:.1f}", f"{ordinary:.1f} |", sep=" | ")
-    assert method != "auto" or (small <= 60 and large <= 80)
+    assert method != "auto" or (small <= 40 and large <= 80)
 
 
 @pytest.mark.long

@@ -66,11 +66,11 @@ def write_quantised(layers, arrays, examples, path):
 
 
 def in_onnx_runtime(path):
-    """A function from a batch of one input to its head."""
+    """A function from an input to its head."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
-    return lambda inputs: session.run(None, {"x": inputs})[0]
+    return lambda inputs: session.run(None, {"x": inputs[None]})[0][0]
 
 
 def in_openvino(path):
@@ -82,7 +82,7 @@ def in_openvino(path):
         "INFERENCE_PRECISION_HINT": "f32",
     }
     request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
-    source, head = request.get_input_tensor().data, request.get_output_tensor().data
+    source, head = request.get_input_tensor().data, request.get_output_tensor().data[0]
 
     def run(inputs):
         source[:] = inputs
