@@ -21,12 +21,27 @@ class FrameSegmenter:
     """Segments (height, width, channels) frames where they lie, and keeps its buffers.
 
     A fourth channel is taken for padding, as cameras deliver it. Use one segmenter per thread.
-    Each call takes a `point` or a `box`, as `segment` does.
 
     Parameters
     ----------
+    method
+        A method's name, or its parameters. By default, `auto`.
     order
         "bgr" for OpenCV's frames.
+
+    Raises
+    ------
+    ParameterError
+        If the method or the order is unknown.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> segmenter = lesionfast.FrameSegmenter(order="bgr")
+    >>> frame = draw_lesion().image[..., ::-1]
+    >>> segmenter.mask(frame).shape
+    (480, 640)
     """
 
     def __init__(
@@ -34,25 +49,65 @@ class FrameSegmenter:
     ) -> None:
         if order not in tuple(_ORDERS):
             raise ParameterError(f"order must be 'rgb' or 'bgr', not {order!r}")
-        self.method, self.order = resolve(method), order
+        self.method = resolve(method)
+        self.order = order
         self._mask: Mask = np.empty((0, 0), bool)
 
     def __call__(
         self, frame: ArrayLike, *, point: ArrayLike | None = None, box: ArrayLike | None = None
     ) -> Result:
-        """All that `segment` gives."""
+        """Outline the lesion in one frame.
+
+        Parameters
+        ----------
+        frame
+            The pixels, which are never changed or kept.
+        point, box
+            A click on the lesion or a box round it, as for `segment`.
+
+        Returns
+        -------
+        Result
+            All that `segment` gives.
+        """
         return segment_photo(self._photo(frame), self.method, self._hints(point, box))
 
     def contour(
         self, frame: ArrayLike, *, point: ArrayLike | None = None, box: ArrayLike | None = None
     ) -> Points:
-        """`Result.contour` alone."""
+        """The border alone.
+
+        Parameters
+        ----------
+        frame
+            The pixels, which are never changed or kept.
+        point, box
+            A click on the lesion or a box round it, as for `segment`.
+
+        Returns
+        -------
+        numpy.ndarray
+            (K, 2) floats, as `Result.contour`.
+        """
         return self._outline(frame, self._hints(point, box)).contour()
 
     def mask(
         self, frame: ArrayLike, *, point: ArrayLike | None = None, box: ArrayLike | None = None
     ) -> Mask:
-        """`Result.mask` alone, in an array that the next call overwrites."""
+        """The mask alone.
+
+        Parameters
+        ----------
+        frame
+            The pixels, which are never changed or kept.
+        point, box
+            A click on the lesion or a box round it, as for `segment`.
+
+        Returns
+        -------
+        numpy.ndarray
+            (height, width) booleans, in an array that the next call overwrites.
+        """
         outline = self._outline(frame, self._hints(point, box))
         if self._mask.shape != outline.shape:
             self._mask = np.empty(outline.shape, bool)

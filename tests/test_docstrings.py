@@ -26,7 +26,6 @@ UNFINISHED = tuple(
         "comparison",
         "datasets",
         "evaluation",
-        "frames",
         "ops.hair",
         "tensors",
         "training",

@@ -37,5 +37,5 @@ def main() -> None:
 
 for module in (segment, export, evaluate, compare, review, verify, train, demo):
     main.add_command(module.command)
-for command in (embed.freeze, embed.warmup, embed.info):
+for command in (embed.freeze, embed.onnx, embed.warmup, embed.info):
     main.add_command(command)

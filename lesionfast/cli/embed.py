@@ -28,6 +28,32 @@ def freeze(output: Path, cpu: str) -> None:
 
 
 @click.command()
+@click.option(
+    "-o",
+    "--output",
+    default="auto.onnx",
+    show_default=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The model's file.",
+)
+@click.option(
+    "--weights",
+    type=click.Path(path_type=Path),
+    help="A file or folder that train made. By default, the shipped weights.",
+)
+def onnx(output: Path, weights: Path | None) -> None:
+    """Write auto as one ONNX model, from pixels to probability and confidence."""
+    from lesionfast.deploy import onnx_model
+
+    if output.suffix.lower() != ".onnx":  # It could be the weights, or a photograph.
+        raise click.BadParameter(
+            f"a model is saved as .onnx, not as {output.name}", param_hint="-o"
+        )
+    onnx_model.write_model(output, weights)
+    click.echo(output)
+
+
+@click.command()
 def warmup() -> None:
     """Compile every kernel into the cache, as for a container image."""
     from lesionfast.core import machine

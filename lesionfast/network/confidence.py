@@ -68,9 +68,9 @@ class Judgement(NamedTuple):
 class MaskSums(NamedTuple):
     """All that the features need to know of a mask and the maps."""
 
-    #: How many pixels a map has, and how many of them are in the mask.
-    pixels: int
+    #: How many pixels are in the mask, and their share of the map.
     area: Any
+    share: Any
     #: The sums over the mask of each colour's inputs, and of the expected Jaccard's log odds.
     colours: Sequence[Any]
     expected: Any
@@ -80,17 +80,22 @@ class MaskSums(NamedTuple):
 
 
 def mask_sums(
-    inputs: Any, logits: Any, probability: Any, expected: Any, mask: Any, xp: Any = np
+    colours: Sequence[Any],
+    logits: Sequence[Any],
+    probability: Any,
+    expected: Any,
+    mask: Any,
+    xp: Any = np,
 ) -> MaskSums:
-    """From maps of floats. The flips are the logits' first axis. On a CPU, a kernel does this."""
-    softened = sigmoid(logits.mean(axis=0) / _TEMPERATURE, xp)
+    """From maps of floats, with the logits of each flip. On a CPU, a kernel does this."""
+    softened = sigmoid(sum(logits) / (len(logits) * _TEMPERATURE), xp)
     softened = (softened - _SOFT_BACKGROUND).clip(0, 1) / (1 - _SOFT_BACKGROUND)
-    mask_per_flip = xp.asarray(logits > 0, dtype=xp.float32)
-    soft_masks = [probability, softened, *mask_per_flip]
+    masks_of_flips = [xp.asarray(each > 0, dtype=xp.float32) for each in logits]
+    soft_masks = [probability, softened, *masks_of_flips]
     return MaskSums(
-        mask.shape[-2] * mask.shape[-1],
         _total(mask),
-        [_total(inputs[..., colour, :, :] * mask) for colour in range(3)],
+        mask.mean(axis=(-2, -1)),
+        [_total(colour * mask) for colour in colours],
         _total(expected * mask),
         [(_total(shares), _total(shares * mask)) for shares in soft_masks],
     )
@@ -114,7 +119,7 @@ def confidence_features(sums: MaskSums, xp: Any = np) -> list[Any]:
         agreements[0],
         agreements[1],
         functools.reduce(xp.minimum, agreements[2:]),
-        xp.log(area / sums.pixels + _AREA_OFFSET),
+        xp.log(sums.share + _AREA_OFFSET),
         xp.log(contrast + _CONTRAST_OFFSET),
         sums.expected / area,
     ]

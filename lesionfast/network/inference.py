@@ -74,7 +74,7 @@ class Network:
         workspace = self.workspace(inputs.shape[1:])
         workspace.run(inputs)
         shape = workspace.layout.head_shape
-        return workspace.memory[-1][: math.prod(shape)].reshape(shape).transpose(2, 0, 1).copy()
+        return workspace.memory[-1][: math.prod(shape)].reshape(shape).copy().transpose(2, 0, 1)
 
     def logits(self, inputs: Field) -> Field:
         """The (n, height, width) lesion logits of (n, planes, height, width) inputs."""

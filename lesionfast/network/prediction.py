@@ -79,11 +79,13 @@ class Prediction(NamedTuple):
     ) -> Self:
         """From a thumbnail, and the plane of a click or a box."""
         planes, valid = thumbnail
-        if np.count_nonzero(valid) < valid.size:
+        count = valid.size
+        if np.count_nonzero(valid) < count:
             from lesionfast.ops.gaps import bridge_gaps  # Few starts need it.
 
             planes, valid = bridge_gaps(planes, valid)
-        rank = skin_rank(int(np.count_nonzero(valid)))
+            count = int(np.count_nonzero(valid))
+        rank = skin_rank(count)
         height, width = valid.shape
         inputs = np.empty((len(planes) + (prompt is not None), height, width), np.float32)
         if prompt is not None:
@@ -135,7 +137,7 @@ class Prediction(NamedTuple):
         colours = [within for _, within in rows[: lesions.COLOURS]]
         _, expected = rows[lesions.EXPECTED_ROW]
         overlaps = rows[lesions.PROBABILITY_ROW :]
-        sums = confidence.MaskSums(mask.size, area, colours, expected, overlaps)
+        sums = confidence.MaskSums(area, area / mask.size, colours, expected, overlaps)
         features = confidence.confidence_features(sums, scalars)
         return Region(mask, area, box, field, features, piece_sizes)
 

@@ -73,7 +73,8 @@ def predict(
     regions = candidates & is_found
     largest, second_largest = (sizes * is_found.flatten() for sizes in likely.two_largest_sizes())
 
-    sums = confidence.mask_sums(inputs, logits, probability, expected, regions.float(), torch)
+    maps = inputs.unbind(1), logits.unbind(), probability, expected
+    sums = confidence.mask_sums(*maps, regions.float(), torch)
     features = confidence.confidence_features(sums, torch)
     judgement = confidence.judge(features, calibration, skin, (largest, second_largest), torch)
     return Predictions(
