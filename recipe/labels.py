@@ -34,13 +34,15 @@ def label_photographs(data: Path, teacher_file: Path, cut: float, target: Path) 
     teacher.load_state_dict(torch.load(teacher_file))
     teacher.bfloat16()
     promptable = _load_promptable()
-    target.mkdir(exist_ok=True)
+    unfinished = target.with_suffix(".partial")
+    unfinished.mkdir(exist_ok=True)
     learnt, held = phone_names(data)
     for name in learnt + held:
         image = read_image(data / "phone", name)
         mask = _label(image, teacher, promptable, cut)
         if mask is not None:
-            Image.fromarray(mask).save(mask_path(target, name))
+            Image.fromarray(mask).save(mask_path(unfinished, name))
+    unfinished.rename(target)
     print(f"{target.name}: kept {len(list(target.iterdir()))} of {len(learnt + held)}", flush=True)
 
 

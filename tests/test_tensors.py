@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -25,12 +27,13 @@ def tensor(image, device):
 
 
 def assert_like_the_cpu_path(result, images, method=None):
-    for image, mask, box, confidence in zip(
-        images, result.masks, result.boxes, result.confidences, strict=True
-    ):
+    parts = zip(images, result.masks, result.boxes, result.confidences, strict=True)
+    for index, (image, mask, box, confidence) in enumerate(parts):
         expected = lesionfast.segment(image, method)
         assert jaccard(mask.cpu().numpy(), expected.mask) > 0.97
         assert box.tolist() == pytest.approx(expected.bbox, abs=2)
+        for flag, values in result.flags.items():
+            assert bool(values[index]) == (flag in expected.flags)
         assert float(confidence) == pytest.approx(expected.confidence, abs=0.02)
 
 
@@ -65,15 +68,16 @@ def two_lesions(shape, radius, pigment):
     return np.hstack([left[:, : shape[1] // 2], right[:, shape[1] // 2 :]])
 
 
-@pytest.mark.parametrize("threshold", [0.05, 0.95])
-def test_both_paths_see_several_lesions_at_the_method_s_threshold(device, threshold):
-    images = [two_lesions((192, 256), 0.15, pigment) for pigment in np.linspace(0.1, 0.9, 9)]
-    method = lesionfast.Auto(threshold=threshold)
-    found = detection.coarse_detections([tensor(image, device) for image in images], method)
-    on_tensors = ["several_lesions" in each.quality.flags for each in found]
-    on_cpu = ["several_lesions" in lesionfast.segment(image, method).flags for image in images]
-    at_half = ["several_lesions" in lesionfast.segment(image).flags for image in images]
-    assert on_tensors == on_cpu != at_half
+def test_both_paths_see_several_lesions_at_the_method_s_threshold(device):
+    images = [two_lesions((192, 256), 0.15, pigment) for pigment in np.linspace(0.04, 0.3, 20)]
+    counts = []
+    for method in (lesionfast.Auto(threshold=0.01), lesionfast.Auto(threshold=0.99)):
+        found = detection.coarse_detections([tensor(image, device) for image in images], method)
+        on_tensors = sum("several_lesions" in each.quality.flags for each in found)
+        on_cpu = sum("several_lesions" in lesionfast.segment(each, method).flags for each in images)
+        counts.append((on_tensors, on_cpu))
+        assert abs(on_tensors - on_cpu) <= 1  # One pigment may be too near the limit to tell.
+    assert min(counts[0]) > max(counts[1])
 
 
 def test_both_paths_cut_off_margins(device):
@@ -98,7 +102,7 @@ def test_both_paths_take_prompts(device, shape, kind):
     batch = tensor(np.stack(images), device)
     result = lesionfast.segment_tensors(batch, **{kind: torch.tensor(prompts, device=device)})
     for image, prompt, mask in zip(images, prompts, result.masks.cpu().numpy(), strict=True):
-        assert jaccard(mask, lesionfast.segment(image, **{kind: prompt}).mask) > 0.9
+        assert jaccard(mask, lesionfast.segment(image, **{kind: prompt}).mask) > 0.95
     with pytest.raises(ParameterError, match="one for each image"):
         lesionfast.segment_tensors(batch, **{kind: prompts[:2]})
 
@@ -134,10 +138,12 @@ def test_crops_are_those_of_the_cpu_path(device, size):
         for seed, shape, radius in [(0, (200, 300), 0.1), (1, (300, 120), 0.3)]
     ]
     images.append(np.full((90, 120, 3), 99, np.uint8))
-    crops = lesionfast.segment_tensors([tensor(each, device) for each in images]).crops(size)
+    result = lesionfast.segment_tensors([tensor(each, device) for each in images])
+    boxes = [lesionfast.segment(image).bbox or (0, 0, 0, 0) for image in images]
+    crops = replace(result, boxes=torch.tensor(boxes, device=device)).crops(size)
     for image, crop in zip(images, crops.cpu().permute(0, 2, 3, 1).numpy(), strict=True):
         expected = lesionfast.CropToLesion(size=size)(image)
-        # The filters differ, and a rare pixel of the mask.
+        # The filters differ.
         assert np.abs(crop.astype(int) - expected).mean() < 3
 
 

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import lesionfast
 from lesionfast.core.photo import Photo
@@ -52,6 +53,36 @@ def test_fine_tuning_learns_another_way_to_draw(run, tmp_path):
     )
     tuned = lesionfast.segment(image, lesionfast.Auto(weights=tmp_path / "model"))
     assert jaccard(tuned.mask, truth) > jaccard(lesionfast.segment(image).mask, truth) + 0.15
+
+
+def draw_pairs(folder, count, redraw):
+    """Pairs whose masks are the shipped weights' own, changed by `redraw`."""
+    for seed in range(count):
+        image = draw_lesion(seed, (144, 192), radius=0.2 + 0.01 * seed).image
+        Image.fromarray(image).save(folder / f"{seed}.png")
+        Image.fromarray(redraw(lesionfast.segment(image).mask)).save(folder / f"{seed}_mask.png")
+
+
+def test_a_training_that_does_harm_returns_the_starting_weights(tmp_path):
+    draw_pairs(tmp_path, 4, lambda mask: mask)
+    choices = []
+    recipe = training.Recipe(epochs=2, learning_rate=0.1, augment=False)
+    file = training.train(tmp_path, tmp_path, tmp_path / "model", recipe, on_choice=choices.append)
+    assert choices[0].change == "nothing"
+    assert choices[0].jaccards["tuning"] < choices[0].jaccards["nothing"] - 0.1
+    assert load_weights(file).digest == load_weights().digest
+
+
+@pytest.mark.parametrize("redraw", [ndimage.binary_dilation, ndimage.binary_erosion])
+def test_a_margin_is_found_where_tuning_does_not_help(tmp_path, redraw):
+    draw_pairs(tmp_path, 6, redraw)
+    recipe = training.Recipe(epochs=1, learning_rate=1e-7, augment=False)
+    file = training.train(tmp_path, tmp_path, tmp_path / "model", recipe)
+    assert json.loads((tmp_path / "model/summary.json").read_text())["choice"]["change"] == "margin"
+    image = draw_lesion(99, (144, 192)).image
+    before = lesionfast.segment(image).mask
+    after = lesionfast.segment(image, lesionfast.Auto(weights=file)).mask
+    assert jaccard(after, redraw(before)) > jaccard(before, redraw(before)) + 0.02
 
 
 def test_a_resumed_training_equals_an_unbroken_one(photos, tmp_path):

@@ -30,6 +30,8 @@ def command(
 ) -> None:
     """Train the network of `auto` on those IMAGES that have MASKS, which pair by name.
 
+    A fine-tuning keeps only what helps on unseen images, be it a margin or nothing.
+
     Both may be one folder. The same command again resumes after the last finished epoch. --set
     takes epochs, batch_size, learning_rate, weight_decay, holdout, seed, augment and bfloat16. The
     exit status is 1 if an image was left out because its mask is in doubt.
@@ -60,6 +62,7 @@ def command(
             f"epoch {epoch.number}/{recipe.epochs}: loss {epoch.loss:.4f}, "
             f"holdout Jaccard {epoch.holdout_jaccard:.4f}"
         ),
+        on_choice=lambda choice: click.echo(choice.describe()),
         on_holdout=lambda scores: click.echo(scores.describe()),
         **choices,
     )

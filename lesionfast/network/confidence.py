@@ -49,6 +49,10 @@ class Judgement(NamedTuple):
     def confidence(self) -> Any:
         return self.jaccard * self.skin
 
+    @property
+    def not_skin(self) -> Any:
+        return self.skin < 0.5
+
     def within(self, wider: "Judgement") -> "Judgement":
         """This judgement of a close-up, with what only a wider view can tell."""
         return self._replace(skin=wider.skin, several_lesions=wider.several_lesions)
@@ -60,7 +64,7 @@ class Judgement(NamedTuple):
             flags.append(Flag.LOW_CONTRAST)
         if self.several_lesions:
             flags.append(Flag.SEVERAL_LESIONS)
-        if self.skin < 0.5:
+        if self.not_skin:
             flags.append(Flag.NOT_SKIN)
         return Quality(float(self.confidence), tuple(flags))
 

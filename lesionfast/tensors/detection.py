@@ -47,7 +47,9 @@ def detect(
     pictures, levels = _within_margins(images)
     marks = boxes if points is None else torch.cat([points, points + 1], 1)
     if boxes is not None:
-        covered = zoom.close_up(boxes, pictures, xp=torch) if method.zoom else pictures
+        covered = (
+            zoom.close_up(boxes, pictures, 0, torch, zoom.BOX_SPAN) if method.zoom else pictures
+        )
         _update_thumbnails(levels, images, covered, _indices((covered != pictures).any(1)))
         allowed = _cells_under(boxes, covered)
         return Found(_look(levels, covered, method, marks, boxes, allowed), covered, pictures)

@@ -9,10 +9,12 @@ from torch import Tensor
 
 from lesionfast.core.boxes import CROP_MARGIN, crop_shape, fitted_boxes
 from lesionfast.core.checks import check_range
+from lesionfast.core.flags import Flag
 from lesionfast.core.types import Shape
 from lesionfast.methods.auto.zoom import cells_under
 from lesionfast.methods.base import Method
 from lesionfast.methods.prompts import checked_boxes, checked_points
+from lesionfast.network.confidence import Judgement
 from lesionfast.tensors import pieces, windows
 from lesionfast.tensors.batches import Images, check_images, groups, shapes_of
 from lesionfast.tensors.detection import as_auto, detect
@@ -35,6 +37,8 @@ class TensorResult:
         (n, 4) half-open min_row, min_column, max_row and max_column; zeros if nothing was found.
     confidences
         (n,) estimates of each mask's Jaccard, from 0 to 1.
+    flags
+        (n,) booleans under "several_lesions" and "not_skin".
 
     Examples
     --------
@@ -50,6 +54,7 @@ class TensorResult:
     masks: Tensor | list[Tensor]
     boxes: Tensor
     confidences: Tensor
+    flags: dict[Flag, Tensor]
 
     def crops(self, size: int | Shape = 224, *, margin: float = CROP_MARGIN) -> Tensor:
         """Cut out each lesion, or the whole image where there is none, at one size.
@@ -102,7 +107,7 @@ def segment_tensors(
     Returns
     -------
     TensorResult
-        The masks, boxes and confidences, on the images' device.
+        The masks, boxes, confidences and flags, on the images' device.
 
     Raises
     ------
@@ -126,14 +131,14 @@ def segment_tensors(
     bounds = _checked(box, checked_boxes, images)
     masks: Any = _new_masks(images) if isinstance(images, Tensor) else []
     boxes = []
-    confidences = []
+    judgements = []
     with torch.no_grad(), torch.autocast(images[0].device.type, enabled=False):
         for first in range(0, len(images), _MOST_IMAGES):
             taken = slice(first, first + _MOST_IMAGES)
             part = images[taken]
             prompts = [None if each is None else each[taken] for each in (points, bounds)]
             predictions, covered, _ = detect(part, auto, *prompts)
-            confidences.append(predictions.judgement.confidence)
+            judgements.append(predictions.judgement)
             for group, place in groups(part):
                 if isinstance(masks, Tensor):
                     drawn = masks[first:][place]
@@ -146,7 +151,9 @@ def segment_tensors(
                         bounds[taken][place], (group.shape[2], group.shape[3]), torch
                     )
                 boxes.append(pieces.boxes(drawn))
-    return TensorResult(images, masks, torch.cat(boxes), torch.cat(confidences))
+    judgement = Judgement(*map(torch.cat, zip(*judgements, strict=True)))
+    flags = {Flag.SEVERAL_LESIONS: judgement.several_lesions, Flag.NOT_SKIN: judgement.not_skin}
+    return TensorResult(images, masks, torch.cat(boxes), judgement.confidence, flags)
 
 
 def _checked(prompts: Any, check: Callable[[Any, Any], Any], images: Images) -> Tensor | None:

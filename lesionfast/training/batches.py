@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Dataset
 
+from lesionfast.core.types import Field
 from lesionfast.training.examples import Batch, Examples, undistorted
 from lesionfast.training.examples.canvas import Pairs
 from lesionfast.training.recipe import Recipe
@@ -17,9 +18,12 @@ _SCORED_AT_ONCE = 128
 
 
 class Batches(Dataset[Batch]):
-    """Indexed by step, counted over all epochs."""
+    """Indexed by step, counted over all epochs. `trust` has each pair's `Example.trust`."""
 
-    def __init__(self, pixels: Pairs, split: Split, recipe: Recipe) -> None:
+    def __init__(
+        self, pixels: Pairs, split: Split, recipe: Recipe, trust: Field | None = None
+    ) -> None:
+        self.trust = np.ones(len(pixels), np.float32) if trust is None else trust
         self.pixels = pixels
         self.training, self.holdout = split
         self.recipe = recipe
@@ -32,11 +36,14 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         epoch, place = divmod(step, self.per_epoch)
         order = np.random.default_rng([self.recipe.seed, epoch]).permutation(self.training)
-        pairs = self.pixels[np.array_split(order, self.per_epoch)[place]]
+        chosen = np.array_split(order, self.per_epoch)[place]
         if self._examples is None:
-            return Batch.of(undistorted(pairs))
+            return Batch.of(undistorted(self.pixels[chosen]))
         random = np.random.default_rng([self.recipe.seed, epoch, place + 1])
-        return Batch.of([self._examples.draw(pair, random) for pair in pairs])
+        draw = self._examples.draw
+        return Batch.of(
+            [draw(self.pixels[index], random, self.trust.item(index)) for index in chosen]
+        )
 
     def from_step(self, first: int, workers: int) -> Iterator[Batch]:
         """The rest in order, made ahead by that many processes, or on demand for none."""

@@ -26,36 +26,42 @@ _Outcome = tuple[list[float], float]
 _LEAST_WEIGHT = 1e-3  # So that both outcomes occur, however good the masks are.
 
 
-def calibrate(weights: Weights, pairs: Pairs, seed: int) -> Field:
-    """The confidence's coefficients for the network's own masks, and for other methods'."""
+def calibrate(weights: Weights, pairs: Pairs, seed: int, trust: Field | None = None) -> Field:
+    """The confidence's coefficients for the network's own masks, and for other methods'.
+
+    `trust` has each pair's `Example.trust`.
+    """
+    trust = np.ones(len(pairs), np.float32) if trust is None else trust
     own: list[_Outcome] = []
     others: list[_Outcome] = []
-    for example in _examples(pairs[:_MOST_IMAGES], seed):
-        truth = example.mask > 0.5
+    for example in _examples(pairs[:_MOST_IMAGES], trust[:_MOST_IMAGES], seed):
         photo = Photo.from_array(example.levels, channel_axis=0)
         thumbnail = Thumbnail.of(photo)
         averaged = Prediction.from_thumbnail(thumbnail, weights.network, weights.flips)
-        _add_outcome(own, averaged, choose_piece(averaged.probability > 0.5), truth)
+        _add_outcome(own, averaged, choose_piece(averaged.probability > 0.5), example)
         single = Prediction.from_thumbnail(thumbnail, weights.network, flips=1)
         for method in (Threshold(), Threshold.paper()):
-            _add_outcome(others, single, method.find(photo, Hints()).outline.to_mask(), truth)
+            _add_outcome(others, single, method.find(photo, Hints()).outline.to_mask(), example)
     return np.array([_fit(own), _fit(others)], np.float32)
 
 
-def _examples(pairs: Pairs, seed: int) -> Iterator[Example]:
+def _examples(pairs: Pairs, trust: Field, seed: int) -> Iterator[Example]:
     """Each pair as it is, and a random example of skin for it, which supplies failures."""
-    yield from undistorted(pairs)
+    for example, share in zip(undistorted(pairs), trust, strict=True):
+        yield example._replace(trust=share)
     random = np.random.default_rng(seed)
     examples = Examples(pairs, np.arange(len(pairs)))
-    for pair in pairs:
-        example = examples.draw(pair, random, may_prompt=False)
+    for pair, share in zip(pairs, trust, strict=True):
+        example = examples.draw(pair, random, share, may_prompt=False)
         if example.is_skin:
             yield example
 
 
-def _add_outcome(outcomes: list[_Outcome], prediction: Prediction, mask: Mask, truth: Mask) -> None:
+def _add_outcome(
+    outcomes: list[_Outcome], prediction: Prediction, mask: Mask, example: Example
+) -> None:
     if mask.any():  # An empty mask's confidence is always zero.
-        jaccard = score(mask, truth, distances=False).jaccard
+        jaccard = example.trust * score(mask, example.mask > 0.5, distances=False).jaccard
         outcomes.append((prediction.region(mask).features, jaccard))
 
 

@@ -24,6 +24,11 @@ from lesionfast.training.loss import jaccard, training_loss
 FORMAT = 2
 #: The share of the steps over which the learning rate rises.
 _WARM_UP = 0.04
+#: The default learning rate, which a fine-tuning reaches with so many pairs.
+_FULL_RATE = 0.004
+_MANY_PAIRS = 2000
+#: Tuning on fewer pairs leaves the statistics of batch normalisation as they are.
+_FEW_PAIRS = 200
 _START = "the starting weights"
 
 
@@ -36,11 +41,23 @@ class Epoch(NamedTuple):
 class Trainer:
     """Trains a model on some batches. With a `checkpoint`, it saves each epoch, and resumes."""
 
-    def __init__(self, model: UNet, batches: Batches, checkpoint: Path | None, device: str) -> None:
+    def __init__(
+        self,
+        model: UNet,
+        batches: Batches,
+        checkpoint: Path | None,
+        device: str,
+        *,
+        is_tuning: bool,
+    ) -> None:
         self.recipe = recipe = batches.recipe
         self.checkpoint = checkpoint
         self.device = torch.device(device)
         self.batches = batches
+        # A few pairs must not undo what thousands have taught.
+        share = min(len(batches.training) / _MANY_PAIRS, 1) if is_tuning else 1
+        self.learning_rate = recipe.learning_rate or _FULL_RATE * math.sqrt(share)
+        model.train(not is_tuning or len(batches.training) >= _FEW_PAIRS)
         start = b"".join(array.tobytes() for array in model.arrays().values())
         self.identity = recipe.settings() | {
             "the images and masks": hashlib.sha256(batches.pixels.data).hexdigest(),
@@ -83,7 +100,7 @@ class Trainer:
     def _step(self, batch: Batch, progress: float) -> torch.Tensor:
         # The cosine falls from 1 to 0.02.
         rate = min(progress / _WARM_UP, 1) * (0.51 + 0.49 * math.cos(math.pi * progress))
-        self.optimizer.param_groups[0]["lr"] = rate * self.recipe.learning_rate
+        self.optimizer.param_groups[0]["lr"] = rate * self.learning_rate
         batch = Batch(*(part.to(self.device, non_blocking=True) for part in batch))
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.bfloat16):
             outputs = self.model(batch.inputs.contiguous(memory_format=torch.channels_last))
@@ -109,6 +126,7 @@ class Trainer:
     def _save(self, checkpoint: Path) -> None:
         state = {name: part.state_dict() for name, part in self._parts().items()}
         state["format"] = FORMAT
+        state["learning_rate"] = self.learning_rate
         state["identity"] = self.identity
         state["history"] = list(map(tuple, self.history))
         with open_atomic(checkpoint) as file:
@@ -123,6 +141,8 @@ class Trainer:
         version = check_format(state, FORMAT, str(checkpoint), FolderError)
         if version == 1:  # The shipped weights that it may have started from have been replaced.
             identity[_START] = self.identity[_START]
+            if self.recipe.learning_rate is None and identity.get("learning_rate") == _FULL_RATE:
+                identity["learning_rate"] = None  # That was then the default for any training.
         changed = [name for name, value in self.identity.items() if identity.get(name) != value]
         if changed:
             raise FolderError(
@@ -133,6 +153,7 @@ class Trainer:
             self._widen(state)
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
+        self.learning_rate = state.get("learning_rate", self.recipe.learning_rate or _FULL_RATE)
         self.history = [Epoch(*epoch) for epoch in state["history"]]
 
     def _widen(self, state: dict[str, Any]) -> None:

@@ -24,7 +24,7 @@ def training_loss(outputs: Outputs, batch: Batch) -> Tensor:
     cells = functional.avg_pool2d(probability.detach().square(), 2)
     totals = cells.sum((1, 2))
     expected = (outputs.jaccard * cells).sum((1, 2)) / (totals + 1e-6)
-    reached = jaccard(found, batch.masks.round()) * has_lesion
+    reached = jaccard(found, batch.masks.round()) * has_lesion * batch.trust
     judged = (4 * totals).clamp(max=1)
     return (
         outline_loss

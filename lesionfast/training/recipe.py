@@ -20,14 +20,15 @@ class Recipe(Parameters):
     batch_size : int
         Images in each step.
     learning_rate, weight_decay : float
-        Those of AdamW. The rate warms up to this value, and then decays along a cosine.
+        Those of AdamW. The rate warms up to this value, and then decays along a cosine. None
+        stands for 0.004, or for less in a fine-tuning on under 2,000 images.
     holdout : float
         The share of the images that is not trained on, to score the weights and to calibrate the
         confidence. It is at least one image.
     seed : int
         Decides the holdout, the order of the images, the augmentation and any random weights.
     augment : bool
-        Whether to distort the images' geometry and colour.
+        Whether to distort the images, and to mix in scenes, prompts and pictures without skin.
     bfloat16 : bool
         Much faster on processors with bfloat16 instructions, and much slower on others.
 
@@ -45,7 +46,7 @@ class Recipe(Parameters):
 
     epochs: Annotated[int, Range(1, 100_000)] = 60
     batch_size: Annotated[int, Range(2, 4096)] = 32
-    learning_rate: Annotated[float, Range(1e-7, 1)] = 0.004
+    learning_rate: Annotated[float, Range(1e-7, 1)] | None = None
     weight_decay: Annotated[float, Range(0, 1)] = 0.05
     holdout: Annotated[float, Range(0.001, 0.9)] = 0.1
     seed: Annotated[int, Range(0, 2**32)] = 0

@@ -2,8 +2,9 @@
 
 import json
 import os
+from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -15,14 +16,15 @@ from lesionfast.datasets.problems import Problem
 from lesionfast.datasets.truth import TruthOptions, TruthOrientation
 from lesionfast.files.masks import LesionValueLike
 from lesionfast.files.tables import write_table
-from lesionfast.network.weights import FILE_NAME, SHIPPED, load_weights
+from lesionfast.network.weights import FILE_NAME, SHIPPED, Weights, load_weights
 from lesionfast.tensors.model import UNet
-from lesionfast.training.batches import Batches
+from lesionfast.training.batches import Batches, Split
 from lesionfast.training.calibration import LEAST_IMAGES, calibrate
 from lesionfast.training.holdout import HoldoutScores, score_holdout
 from lesionfast.training.loop import Epoch, Trainer
 from lesionfast.training.pairs import TrainingSet, load_training_set
 from lesionfast.training.recipe import Recipe
+from lesionfast.training.style import Choice, choose_weights
 
 _Path = str | os.PathLike[str]
 _OUTPUTS = (FILE_NAME, "history.csv", "holdout.csv", "summary.json")
@@ -41,9 +43,14 @@ def train(
     truth_orientation: TruthOrientation | None = None,
     on_pairs: Callable[[int, list[Problem]], object] = lambda count, problems: None,
     on_epoch: Callable[[Epoch], object] = lambda epoch: None,
+    on_choice: Callable[[Choice], object] = lambda choice: None,
     on_holdout: Callable[[HoldoutScores], object] = lambda scores: None,
 ) -> Path:
     """Train the network of `Auto` on the photographs that have masks.
+
+    A fine-tuning returns the tuned weights, the starting ones with tighter or looser outlines, or
+    the starting ones as they are: whichever is best on images that it was not fitted to. With
+    fewer than 20 held-out images, that takes three more trainings, for a cross-validation.
 
     Called again with the same arguments, it resumes after the last finished epoch.
 
@@ -69,6 +76,8 @@ def train(
         Called before the first step, with the number of pairs and the list of problems.
     on_epoch : callable
         Called with each finished epoch's `number`, `loss` and `holdout_jaccard`.
+    on_choice : callable
+        Called after a fine-tuning, with the `change` that was kept and the `jaccards` of all three.
     on_holdout : callable
         Called at the end, with the `start` and `trained` Jaccards of the held-out `images`.
 
@@ -108,35 +117,47 @@ def train(
     _check_device(device)
     start_file = Path(SHIPPED if start is None else start)
     start_weights = load_weights(start_file)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
-        model = UNet(start_weights.layers, None if start is None else start_weights.arrays)
-
     data = load_training_set(images, masks, options)
     on_pairs(len(data.pairs), data.problems)
-    batches = Batches(data.pixels, recipe.split(len(data.pairs)), recipe)
-    trainer = Trainer(model, batches, checkpoint, device)
+
+    def new_trainer(split: Split, file: Path | None) -> Trainer:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(recipe.seed)
+            model = UNet(start_weights.layers, None if start is None else start_weights.arrays)
+        batches = Batches(data.pixels, split, recipe)
+        return Trainer(model, batches, file, device, is_tuning=start is not None)
+
+    def tune(fold: Split) -> Weights:
+        trainer = new_trainer(fold, None)
+        deque(trainer.run(), maxlen=0)
+        return replace(start_weights, arrays=trainer.averaged_arrays())
+
+    split = recipe.split(len(data.pairs))
+    trainer = new_trainer(split, checkpoint)
     for epoch in trainer.run():
         on_epoch(epoch)
+    weights = replace(start_weights, arrays=trainer.averaged_arrays())
+    choice = None
+    if start is not None:
+        weights, choice = choose_weights(start_weights, weights, data.pixels, split, tune)
+        on_choice(choice)
 
-    _, holdout = recipe.split(len(data.pairs))
+    _, holdout = split
+    if holdout.size >= LEAST_IMAGES:
+        calibration = calibrate(weights, data.pixels[holdout], recipe.seed)
+        weights = replace(weights, calibration=calibration)
     record = {
         "version": lesionfast.__version__,
         "images": len(data.pairs),
         "holdout_jaccard": trainer.history[-1].holdout_jaccard,
+        "choice": choice and asdict(choice),
     }
-    weights = replace(
-        start_weights, arrays=trainer.averaged_arrays(), recipe=trainer.identity | record
-    )
-    if holdout.size >= LEAST_IMAGES:
-        calibration = calibrate(weights, data.pixels[holdout], recipe.seed)
-        weights = replace(weights, calibration=calibration)
     target = folder / FILE_NAME
-    weights.save(target)
+    replace(weights, recipe=trainer.identity | record).save(target)
     write_table(folder / "history.csv", Epoch._fields, map(Epoch._asdict, trainer.history))
 
     scores = score_holdout([data.pairs[index] for index in holdout], options, start_file, target)
-    _write_scores(folder, data, scores)
+    _write_scores(folder, data, scores, choice)
     on_holdout(scores)
     return target
 
@@ -148,7 +169,9 @@ def _check_device(device: str) -> None:
         raise ParameterError(f"cannot use the device {device!r}: {error}") from error
 
 
-def _write_scores(folder: Path, data: TrainingSet, scores: HoldoutScores) -> None:
+def _write_scores(
+    folder: Path, data: TrainingSet, scores: HoldoutScores, choice: Choice | None
+) -> None:
     columns = ("image", "start_jaccard", "jaccard")
     rows = zip(scores.images, scores.start, scores.trained, strict=True)
     write_table(
@@ -156,6 +179,7 @@ def _write_scores(folder: Path, data: TrainingSet, scores: HoldoutScores) -> Non
     )
     summary = {
         "images": len(data.pairs),
+        "choice": choice and asdict(choice),
         "holdout": scores.summary(),
         "problems": [problem._asdict() for problem in data.problems],
     }

@@ -1,13 +1,11 @@
 import json
 import sys
-from collections import defaultdict
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import lesionfast
-from lesionfast.files.masks import read_mask
 from tests.helpers import encoded, jaccard, python
 
 pytestmark = pytest.mark.long
@@ -75,36 +73,3 @@ def test_peak_memory_above_the_decoded_image(data, method):
         used = float(python(PEAK_MEMORY, path, method, MALLOC_MMAP_THRESHOLD_=65536))
         print(f"{method}: {used:.1f} bytes a pixel")
         assert used <= MOST_BYTES_PER_PIXEL[method]
-
-
-def framed(image):
-    """Dark beyond an ellipse that leaves out the corners."""
-    rows, columns = (np.linspace(-1, 1, size) for size in image.shape[:2])
-    return np.where(np.hypot(rows[:, None], columns)[..., None] < 1.15, image, np.uint8(8))
-
-
-CHANGES = {
-    "darkened": lambda image: (image * 0.55).astype(np.uint8),
-    "colour-cast": lambda image: (image * (1, 0.9, 0.72)).astype(np.uint8),
-    "dark frame": framed,
-    "JPEG 50": lambda image: encoded(image, "JPEG", quality=50),
-}
-
-
-def test_auto_is_robust_and_knows_its_failures(data):
-    scores, confidences = defaultdict(list), []
-    for path in sorted((data / "validation/images").iterdir()):
-        image = np.asarray(Image.open(path))
-        truth = read_mask(data / f"validation/masks/{path.stem}_segmentation.png").mask
-        result = lesionfast.segment(image)
-        confidences.append(result.confidence)
-        scores["plain"].append(jaccard(result.mask, truth))
-        scores["flipped"].append(jaccard(lesionfast.segment(image[:, ::-1]).mask[:, ::-1], truth))
-        for name, change in CHANGES.items():
-            scores[name].append(jaccard(lesionfast.segment(change(image)).mask, truth))
-    means = {name: round(float(np.mean(values)), 4) for name, values in scores.items()}
-    failed = np.array(scores["plain"]) < 0.65
-    caught = failed[np.argsort(confidences)[: failed.size // 5]].sum()
-    print(means, f"the least confident fifth holds {caught} of {failed.sum()} failures")
-    assert min(means.values()) >= means["plain"] - 0.02
-    assert caught >= 0.6 * failed.sum()

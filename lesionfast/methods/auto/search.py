@@ -74,7 +74,7 @@ class Search:
         """The lesion at a click, in a box or under a mark."""
         mark = self._mark(hints)
         if hints.box is not None:
-            window = self._window_round(hints.box) if self.zooms else self.picture
+            window = self._window_round(hints.box, 0, zoom.BOX_SPAN) if self.zooms else self.picture
             view = self._look(window, np.array(hints.box, np.float32))
             view = View(window, view.prediction.without(~view.cells_under(hints.box)))
             region = self._piece(view, mark.touched(view.shape, window))
@@ -184,8 +184,8 @@ class Search:
             return Outline.from_box((row, column, row + 1, column + 1), self.photo.shape)
         return Outline.from_box(hints.box or self.picture, self.photo.shape)
 
-    def _window_round(self, box: Box, least_share: float = 0) -> Box:
-        return _as_box(zoom.close_up(np.array(box), np.array(self.picture), least_share))
+    def _window_round(self, box: Box, least_share: float, span: float = zoom.CLOSE_UP_SPAN) -> Box:
+        return _as_box(zoom.close_up(np.array(box), np.array(self.picture), least_share, span=span))
 
 
 def _as_box(numbers: np.ndarray) -> Box:

@@ -14,6 +14,8 @@ from lesionfast.core.types import Box, Shape
 SMALL_SPAN = 0.14
 #: How much of the close-up it then spans, which leaves skin all round it.
 CLOSE_UP_SPAN = 0.3
+#: How much of its close-up a caller's box spans.
+BOX_SPAN = 0.55
 #: A window's longer side is at least this many pixels, since a smaller one shows only blur.
 LEAST_WINDOW_SIDE = 64
 #: The close-up of a mark spans at least this much of the picture, since a click has no size.
@@ -41,13 +43,15 @@ def plan_zoom(boxes: Any, pictures: Any, xp: Any = np) -> tuple[Any, Any]:
     return is_small & (windows != pictures).any(axis=-1), windows
 
 
-def close_up(boxes: Any, pictures: Any, least_share: float = 0, xp: Any = np) -> Any:
+def close_up(
+    boxes: Any, pictures: Any, least_share: float = 0, xp: Any = np, span: float = CLOSE_UP_SPAN
+) -> Any:
     """The window round each box, shaped like its picture and within it.
 
-    Its sides are at least `least_share` of the picture's.
+    The box spans `span` of it, unless its sides would be under `least_share` of the picture's.
     """
     shapes = _sizes(pictures)
-    share_for_span = _span(boxes, pictures, xp) / CLOSE_UP_SPAN
+    share_for_span = _span(boxes, pictures, xp) / span
     share_for_detail = LEAST_WINDOW_SIDE / xp.amax(shapes, axis=-1)
     share = xp.maximum(share_for_span, share_for_detail).clip(least_share, 1)
     sizes = xp.asarray(xp.ceil(share[..., None] * shapes), dtype=xp.int64)

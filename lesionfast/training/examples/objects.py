@@ -27,9 +27,10 @@ from lesionfast.training.examples.canvas import (
 PHOTOGRAPHS = (
     *("astronaut", "coffee", "rocket", "hubble_deep_field", "camera", "coins"),
     *("astronaut", "coffee", "rocket", "brick", "grass", "gravel", "text", "clock"),
+    *("immunohistochemistry", "retina", "cell"),
 )
 _DRAWN_SIZE = (2 * WIDTH, 2 * HEIGHT)
-_DRAWINGS = 900
+_DRAWINGS = 1800
 
 
 def draw_object(random: Random) -> Field:
@@ -45,7 +46,9 @@ def _draw_one(random: Random) -> Field:
     if kind < 0.08:
         return _draw_pattern(random)
     if kind < 0.55:
-        picture = _photograph(PHOTOGRAPHS[random.integers(len(PHOTOGRAPHS))])
+        picture = _photograph(
+            PHOTOGRAPHS[random.integers(len(PHOTOGRAPHS))], int(random.integers(3))
+        )
         least_share = 0.2
     else:
         picture = _drawing(int(random.integers(_DRAWINGS)))
@@ -91,9 +94,12 @@ def _draw_pattern(random: Random) -> Field:
 
 
 @functools.cache
-def _photograph(name: str) -> Image.Image:
-    picture = Image.fromarray(getattr(data, name)()).convert("RGB")
-    return ImageOps.contain(picture, (400, 400))
+def _photograph(name: str, turns: int) -> Image.Image:
+    """A photograph, or the middle of it turned by a multiple of 30 degrees."""
+    picture = ImageOps.contain(Image.fromarray(getattr(data, name)()).convert("RGB"), (400, 400))
+    if not turns:
+        return picture
+    return ImageOps.crop(picture.rotate(30 * turns, Image.Resampling.BILINEAR), 55)
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from lesionfast.core.types import Field, Shape
 from lesionfast.network.unet import INPUT_SHAPE
@@ -29,10 +29,11 @@ _MELANIN = colour([0.7, 0.95, 1.1])
 #: A pasted lesion has at most this share of its skin's green, or it could not be seen from afar.
 _FAINTEST_LESION = 0.78
 #: Bare skin has no spot with less than this share of its light, which might be a small lesion.
-_DARKEST_SKIN = 0.74
+_DARKEST_SKIN = 0.68
 #: What differs more from a photograph's skin is a sticker or a frame.
-_GREATEST_SHADE = 0.4
-_MOST_PARTS = 1500
+_GREATEST_SHADE = 0.45
+_MOST_PARTS = 3000
+_PATCHES_PER_PAIR = 3
 #: The lesions' widths, as shares of the scene's.
 _SMALLEST = 0.012
 _LARGEST_ALONE = 0.45
@@ -46,7 +47,7 @@ class Scenes:
         random = np.random.default_rng(0)
         chosen = random.permutation(chosen)[:_MOST_PARTS]
         lesions = (_cut_lesion(pairs[index]) for index in chosen)
-        patches = (_cut_skin(pairs[index], random) for index in chosen)
+        patches = (_cut_skin(pairs[index], random) for index in chosen.repeat(_PATCHES_PER_PAIR))
         self._lesions = [lesion for lesion in lesions if lesion is not None]
         self._patches = [patch for patch in patches if patch is not None]
 
@@ -74,9 +75,10 @@ class Scenes:
         return image, masks
 
     def _skin(self, random: Random) -> Field:
-        if self._patches and random.random() < 0.7:
+        if self._patches and random.random() < 0.82:
             patch = self._patches[random.integers(len(self._patches))]
-            width = int(log_uniform(random, 24, 1.3 * WIDTH))
+            is_tiled = random.random() < 0.35
+            width = int(WIDTH * log_uniform(random, *((0.2, 1) if is_tiled else (1, 1.6))))
             size = (width, math.ceil(width * HEIGHT / WIDTH))
             tile = flipped(to_planes(patch.resize(size, Image.Resampling.BILINEAR)), random)
             missing = ((0, 0), (0, max(HEIGHT - size[1], 0)), (0, max(WIDTH - width, 0)))
@@ -165,7 +167,8 @@ def _cut_skin(pair: NDArray[np.uint8], random: Random) -> Image.Image | None:
         if patch[3].any():
             continue
         picture = to_picture(patch[:3])
-        shares = to_planes(picture.reduce(3)) / np.maximum(skin_colour(pair), 30)
+        without_hair = picture.reduce(2).filter(ImageFilter.MedianFilter(3))
+        shares = to_planes(without_hair) / np.maximum(skin_colour(pair), 30)
         is_even = shares.min(axis=(1, 2)) > _DARKEST_SKIN * shares.mean(axis=(1, 2))
         if is_even.all() and abs(shares - 1).max() < _GREATEST_SHADE:
             return picture

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from lesionfast.core.types import Field
+from lesionfast.methods.auto.zoom import BOX_SPAN
 from lesionfast.training.examples.canvas import (
     ACROSS,
     DOWN,
@@ -26,10 +27,10 @@ _CLOSE_UP = 0.15
 _UPRIGHT = 0.55
 
 
-def draw_view(pair: NDArray[np.uint8], random: Random) -> tuple[Field, Field]:
+def draw_view(pair: NDArray[np.uint8], random: Random, is_boxed: bool) -> tuple[Field, Field]:
     """The image from 0 to 255 and the mask from 0 to 1. Beyond the photograph lies plain skin."""
     is_whole = not _touches_edge(pair[3])
-    transform = _placement(pair[3], is_whole, random)
+    transform = _placement(pair[3], is_whole, is_boxed, random)
     grid = np.empty((1, HEIGHT, WIDTH, 2), np.float32)
     for axis, (per_column, per_row, shift) in enumerate(transform.tolist()):
         grid[0, ..., axis] = per_column * ACROSS + (per_row * DOWN + shift)
@@ -58,18 +59,23 @@ def _touches_edge(mask: NDArray[np.uint8]) -> bool:
     return bool(mask[[0, -1]].any() or mask[:, [0, -1]].any() or mask[4::8, 4::8].all())
 
 
-def _placement(mask: NDArray[np.uint8], is_whole: bool, random: Random) -> NDArray[np.float64]:
+def _placement(
+    mask: NDArray[np.uint8], is_whole: bool, is_boxed: bool, random: Random
+) -> NDArray[np.float64]:
     """The affine map from the canvas to the photograph, whose sides run from -1 to 1."""
     rows = np.flatnonzero(mask.any(axis=1))
     columns = np.flatnonzero(mask.any(axis=0))
     kind = random.random()
-    if kind < _FROM_AFAR and is_whole:
+    if kind < _FROM_AFAR and is_whole and not is_boxed:
         view = log_uniform(random, 1.2, 3)
         shift = random.uniform(-0.5, 0.5, 2) * view
-    elif kind < _FROM_AFAR + _CLOSE_UP and rows.size:
+    elif (is_boxed or kind < _FROM_AFAR + _CLOSE_UP) and rows.size:
         first = np.array([columns[0], rows[0]]) / mask.shape[::-1]
         last = np.array([columns[-1] + 1, rows[-1] + 1]) / mask.shape[::-1]
-        view = float(np.clip((last - first).max() / log_uniform(random, 0.25, 1.05), 0.25, 1))
+        span = log_uniform(
+            random, *((0.6 * BOX_SPAN, 1.3 * BOX_SPAN) if is_boxed else (0.25, 1.05))
+        )
+        view = float(np.clip((last - first).max() / span, 0.2, 1))
         shift = (first + last - 1 + random.normal(0, 0.05 * view, 2)).clip(view - 1, 1 - view)
     else:
         view = log_uniform(random, 0.72, 1.1)
