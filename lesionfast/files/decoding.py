@@ -2,11 +2,11 @@
 
 from lesionfast.core.errors import ImageError
 from lesionfast.files import dicom, heif, pillow, tiff
+from lesionfast.files.jpeg.integrity import check_integrity
 from lesionfast.files.pixels import Picture, load_whole
 from lesionfast.files.signatures import format_of
 
 _PLUGINS = {
-    "JPEG": "Jpeg",
     "PNG": "Png",
     "BMP": "Bmp",
     "WebP": "WebP",
@@ -39,5 +39,8 @@ def decode(data: bytes) -> Picture:
             return heif.decode(data)
         case "TIFF":
             return tiff.decode(data)
+        case "JPEG":
+            check_integrity(data)  # Pillow would fill in what is damaged.
+            return load_whole(lambda: pillow.open_as("Jpeg", data))
         case _:
             return load_whole(lambda: pillow.open_as(_PLUGINS[kind], data))

@@ -12,9 +12,8 @@ from lesionfast.core.photo import Photo, check_size
 from lesionfast.files import dicom, pillow, storage
 from lesionfast.files.decoding import decode
 from lesionfast.files.encoded import encoded_bytes
-from lesionfast.files.failures import explained as explained
+from lesionfast.files.failures import explained
 from lesionfast.files.jpeg.photo import open_jpeg
-from lesionfast.files.orientation import orientation_tag as orientation_tag
 from lesionfast.files.pixels import photo_of, picture_of
 from lesionfast.files.signatures import format_of
 
@@ -91,10 +90,3 @@ def _refuse_if_damaged(image: "Image.Image") -> None:
     strict = pillow.module("Image").open(io.BytesIO(file.read()))
     strict.seek(image.tell())
     strict.load()
-
-
-def identify(data: bytes) -> "Image.Image":
-    """A file's first frame, of an acceptable size and not yet decoded."""
-    image: Image.Image = pillow.module("Image").open(io.BytesIO(data))
-    check_size(image.height, image.width)
-    return image

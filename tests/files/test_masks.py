@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 from scipy import ndimage
 
-from lesionfast import ParameterError
+from lesionfast import ImageError, ParameterError
 from lesionfast.files import masks
 from lesionfast.files.orientation import orientation_tag, to_stored, to_upright
 from lesionfast.samples import draw_lesion
@@ -124,6 +124,12 @@ def test_empty_and_frame_filling_masks_are_not_doubted():
 def test_what_is_no_mask_is_refused(pixels, cause):
     with pytest.raises(masks.NotAMaskError, match=cause):
         read(png(pixels))
+
+
+def test_a_damaged_jpeg_is_refused():
+    whole = SOFT["jpeg"]()
+    with pytest.raises(ImageError, match=r"damaged|truncated"):
+        read(whole[: len(whole) * 2 // 3] + whole[-2:])
 
 
 def test_content_tells_masks_from_photographs(tmp_path):

@@ -1,8 +1,6 @@
 """Laying a mask on its photograph, whichever way each is turned."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -26,9 +24,6 @@ class StoredMask:
     orientation: int = 1
     #: Whether decoding has turned it by the file's tag already, as happens to a TIFF.
     turned: bool = False
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.mask, self.binary))
 
 
 def check_truth_orientation(value: str | None) -> None:
