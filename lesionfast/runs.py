@@ -92,7 +92,7 @@ def segment_files(
     column
         The column of a table that lists the images, if several could.
     root
-        The folder or ZIP archive that a list's ids or paths are below.
+        The folder or container that a list's ids or paths are below.
     shard
         (i, n): do the i-th of n parts, counting from 1.
     workers

@@ -9,6 +9,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lesionfast.samples import draw_lesion
+from tests.helpers import encoded
+
+
+def small_jpegs(count):
+    """Of the size of ISIC 2024's. A comment makes each differ, so none is stored as a repeat."""
+    jpegs = [encoded(draw_lesion(seed, (128, 128)).image, "JPEG") for seed in range(20)]
+    return {
+        f"ISIC_{index:07}.jpg": b"\xff\xd8\xff\xfe\0\x09%07d" % index + jpegs[index % 20][2:]
+        for index in range(count)
+    }
+
+
+def write_folder(path, files):
+    path.mkdir()
+    for name, data in files.items():
+        (path / name).write_bytes(data)
+    return path
+
 
 def write_zip(path, files):
     with zipfile.ZipFile(path, "w") as archive:

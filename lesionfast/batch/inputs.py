@@ -110,12 +110,12 @@ class Inputs:
             self._take_all(self._search(contents(name), name, self.skipped), name)
         elif stamp is None and glob.has_magic(name):
             folder = posixpath.dirname(re.split(r"[*?[]", name)[0])
-            self._take_all(self._search(_expand(name), folder, self.skipped), folder)
+            self._take_all(self._search(_expand(name, self._column), folder, self.skipped), folder)
         elif stamp is None:
             raise FolderError(f"{name} does not exist")
         elif is_archive(name):
             # The folder that wraps an archive's photographs is no part of their names.
-            found = self._search(contents(name), name, self.skipped)
+            found = self._search(contents(name, self._column), name, self.skipped)
             members = (_as_path(file.source.removeprefix(f"{name}::")) for file in found)
             wrapper = posixpath.commonpath([posixpath.dirname(each) for each in members] or [""])
             self._take_all(found, f"{name}::{wrapper}")
@@ -155,7 +155,7 @@ class Inputs:
             return None
         root = storage.absolute(self._root)
         if not (storage.is_folder(root) or (is_archive(root) and storage.stamp(root))):
-            raise FolderError(f"the root {root} is no folder or ZIP archive")
+            raise FolderError(f"the root {root} is no folder or container")
         return Root(root, self._search(contents(root), root, Counter()))
 
     def _search(self, listing: Listing, root: str, skipped: Counter[str]) -> list[File]:
@@ -187,12 +187,12 @@ def _is_list(name: str) -> bool:
     return storage.stamp(name) is not None and not storage.is_folder(name)
 
 
-def _expand(pattern: str) -> Listing:
+def _expand(pattern: str, column: str | None) -> Listing:
     """What a glob matches, each file once."""
     found: dict[str, Stamp | None] = {}
     for name in storage.matches(pattern):
         if storage.is_folder(name) or is_archive(name):
-            found.update(contents(name))
+            found.update(contents(name, column))
         else:
             found[name] = storage.stamp(name)
     return found.items()

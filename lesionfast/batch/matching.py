@@ -81,6 +81,8 @@ def match(photos: list[Input], records: Records) -> list[Match]:
         # Only copies can be among them, and those keep their names.
         known = {each.name for each in candidates}
         waiting = {source: photo for source, photo in waiting.items() if file_name(source) in known}
+    ordered = storage.in_reading_order(waiting, str)
+    waiting = {source: waiting[source] for source in ordered}
     identities = dict(zip(waiting, map_in_order(_identify, waiting.values()), strict=True))
     files = [
         _Seen(photo.source, photo.image, photo.stamp.size, identity.content)

@@ -40,7 +40,9 @@ _MOST_FAILURES_NAMED = 10
     "--by", multiple=True, metavar="COLUMN", help="Group by this.  [default: all that suit]"
 )
 @options.truth
-@click.option("--column", help="The column of a table that lists the images, if several could.")
+@click.option(
+    "--column", help="The column of a table that lists or holds the images, if several do."
+)
 @click.option("--root", help="The folder that a list's ids or paths are below.")
 @click.option("--seed", default=0, show_default=True, help="The seed of the bootstrap intervals.")
 @click.option(
@@ -106,7 +108,7 @@ def _entries(
 def _load_folder(name: str) -> Path:
     folder = Path(name).expanduser()
     if not folder.exists():
-        raise ParameterError(f"{name} is no folder or ZIP archive")
+        raise ParameterError(f"{name} is no folder or container")
     return folder
 
 

@@ -27,7 +27,7 @@ from lesionfast.cli import options
 def command(masks: Path, truth: Path, as_json: bool, table: Path | None, **choices: Any) -> None:
     """Score MASKS, the output of `segment` or any folder of masks, against TRUTH.
 
-    TRUTH is a folder or a ZIP archive, and may hold the photographs too. A truth file is named
+    TRUTH is a folder or a container, and may hold the photographs too. A truth file is named
     after its image, as NAME.png or NAME_mask.png are. The exit status is 1 if an image failed or a
     file could not be scored.
     """

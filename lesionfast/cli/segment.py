@@ -38,7 +38,9 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
 @click.option("--hair-free", is_flag=True, help="Also write each photograph without its hair.")
 @click.option("--coco", is_flag=True, help="Also write coco.json.")
 @click.option("--overwrite", is_flag=True, help="Do every image again, even with other parameters.")
-@click.option("--column", help="The column of a table that lists the images, if several could.")
+@click.option(
+    "--column", help="The column of a table that lists or holds the images, if several do."
+)
 @click.option("--root", help="The folder that a list's ids or paths are below.")
 @click.option(
     "--shard", default="1/1", callback=_parse_shard, metavar="I/N", help="Do part I of N."
@@ -52,8 +54,8 @@ def command(
     scheduler: str | None,
     **choices: Any,
 ) -> None:
-    """Write a mask for each photograph in INPUTS: files, folders, globs, ZIP archives, lists of
-    paths, or URLs.
+    """Write a mask for each photograph in INPUTS: files, folders, globs, lists of paths, URLs, or
+    containers (ZIP, tar, HDF5, Parquet).
 
     Masks go to OUTPUT/masks, and a row per image to OUTPUT/manifest.csv. The same command again
     does only what is missing, failed or changed. If an image fails, the rest go on and the exit

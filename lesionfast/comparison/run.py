@@ -67,7 +67,7 @@ def compare(
     photos : path or list of paths
         Inputs as for `segment_files`.
     truth : path
-        A folder or ZIP archive of masks that pair with them as for `evaluate`.
+        A folder or container of masks that pair with them as for `evaluate`.
     output : path
         The report's folder.
     methods : list or dict, optional

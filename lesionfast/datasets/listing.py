@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from lesionfast.files import storage
+from lesionfast.files.containers import is_container_name
 from lesionfast.files.names import IMAGE_EXTENSIONS, extension_of, folded, is_hidden
 from lesionfast.files.storage import Stamp
 
@@ -35,12 +36,12 @@ def named(name: str, source: str, stamp: Stamp | None = None) -> File:
 
 
 def is_archive(name: str) -> bool:
-    return extension_of(name) == "zip" and not storage.is_folder(name)
+    return is_container_name(name) and not storage.is_folder(name)
 
 
-def contents(root: str) -> Listing:
-    """The files of a folder or a ZIP archive, at any depth."""
-    return storage.members(root) if is_archive(root) else storage.walk(root)
+def contents(root: str, column: str | None = None) -> Listing:
+    """The files of a folder or a container, at any depth. `column` chooses among a table's."""
+    return storage.members(root, column) if is_archive(root) else storage.walk(root)
 
 
 def images_in(
@@ -53,6 +54,8 @@ def images_in(
         file = named(name, source, stamp)
         if is_hidden(name):
             skipped["hidden"] += 1
+        elif not file.extension and is_container_name(name):
+            skipped["container inside a folder; to read one, name it"] += 1
         elif not (file.extension or is_unmarked_image(source)):
             skipped["not an image"] += 1
         elif is_output(source):
@@ -64,7 +67,9 @@ def images_in(
 
 def is_unmarked_image(source: str) -> bool:
     """Whether a file without an extension is an image, as DICOM's IM0001 and 1.2.840.7 are."""
-    extension = extension_of(source)
+    if storage.is_stored_as_image(source):
+        return True
+    extension = extension_of(source.replace("::", "/"))
     if extension and not extension.isdigit():
         return False
     return storage.is_picture(source)

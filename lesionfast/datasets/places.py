@@ -19,6 +19,7 @@ Words = tuple[str, ...]
 # A number stays with the word before it, so that part_1 has nothing in common with annotator_1.
 _FOLDER_WORD = re.compile(r"[^\W\d_]+(?:[-_. ]?\d+)*|\d+(?:[-_.]\d+)*")
 _SEPARATOR_AFTER_LETTER = re.compile(r"(?<=\D)[-_. ]")
+_CONTAINER_EXTENSION = re.compile(r"(?:\.tar)?\.\w+::")
 _SPLITS = {
     "train": "train",
     "training": "train",
@@ -94,7 +95,7 @@ def _words_below_ancestor(*sides: list[File]) -> list[dict[str, Words]]:
 
 
 def _parents(source: str) -> list[str]:
-    return folded(source).replace(".zip::", "/").split("/")[:-1]
+    return _CONTAINER_EXTENSION.sub("/", folded(source)).split("/")[:-1]
 
 
 def _words_of(folders: Iterable[str]) -> Words:

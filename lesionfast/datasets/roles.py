@@ -14,6 +14,7 @@ from functools import cached_property
 from lesionfast.core.errors import ImageError
 from lesionfast.datasets import words
 from lesionfast.datasets.listing import File
+from lesionfast.files import storage
 from lesionfast.files.names import JPEG_EXTENSIONS, MASK_EXTENSIONS, folded
 
 #: How many of a series' first files, and of its smallest, are looked at, beside its largest.
@@ -79,7 +80,7 @@ class _Classifier:
             return Role.MASK
         if first.extension in MASK_EXTENSIONS:
             return None
-        if first.extension not in JPEG_EXTENSIONS:
+        if first.extension not in JPEG_EXTENSIONS and not storage.is_stored_as_image(first.source):
             return Role.PHOTOGRAPH
         if self._sought is Role.MASK or self._is_called_mask(first):
             return None

@@ -98,9 +98,9 @@ def evaluate(
     Parameters
     ----------
     masks : path
-        The output of `segment_files`, or a folder or ZIP archive of masks.
+        The output of `segment_files`, or a folder or container of masks.
     truth : path
-        A folder or ZIP archive with the true masks at any depth. It may hold the photographs too.
+        A folder or container with the true masks at any depth. It may hold the photographs too.
     truth_pattern : str, optional
         How the truth is named, such as "expert/{id}_drawn" or "img{id}=gt{id}". By default, the
         names themselves tell.

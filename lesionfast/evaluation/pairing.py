@@ -16,6 +16,7 @@ from lesionfast.datasets.pattern import Pattern
 from lesionfast.datasets.problems import Problem
 from lesionfast.datasets.roles import Role, classify
 from lesionfast.files import storage
+from lesionfast.files.containers.base import EVERY_COLUMN
 from lesionfast.files.names import folded
 
 
@@ -25,7 +26,7 @@ def as_files(photos: list[Input]) -> list[File]:
 
 @dataclass(frozen=True)
 class MaskFolder:
-    """The images of a folder or a ZIP archive that is said to hold masks."""
+    """The images of a folder or a container that is said to hold masks."""
 
     root: str
     by_role: dict[Role, list[File]]
@@ -37,7 +38,7 @@ class MaskFolder:
         """A run's masks count only if the folder is that run, and has no others."""
         root = storage.absolute(folder)
         if not (storage.is_folder(root) or (is_archive(root) and storage.stamp(root))):
-            raise FolderError(f"{folder} is no folder or ZIP archive")
+            raise FolderError(f"{folder} is no folder or container")
         by_role = _classify(root, RunOutputs())
         run = None if by_role[Role.MASK] else RunFolder.holding(root)
         if run:
@@ -112,7 +113,9 @@ class MaskFolder:
 
 
 def _classify(root: str, is_output: Callable[[str], bool]) -> dict[Role, list[File]]:
-    return classify(images_in(contents(root), root, Counter(), is_output), root, Role.MASK)
+    return classify(
+        images_in(contents(root, EVERY_COLUMN), root, Counter(), is_output), root, Role.MASK
+    )
 
 
 def _is_called_prediction(mask: File) -> bool:

@@ -79,6 +79,8 @@ def is_picture(name: str) -> bool:
 
 def read_ahead(name: str) -> None:
     """Ask the system to fetch a local file in the background."""
+    if containers.split(name)[1] is not None:
+        return
     with contextlib.suppress(OSError, AttributeError, ValueError):
         descriptor = os.open(name, os.O_RDONLY | os.O_NONBLOCK)
         try:

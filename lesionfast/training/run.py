@@ -57,9 +57,9 @@ def train(
     Parameters
     ----------
     images : path
-        A folder, glob, ZIP archive or list of photographs.
+        A folder, glob, container or list of photographs.
     masks : path
-        A folder or ZIP archive of masks that pair with them as for `evaluate`, or a run's output
+        A folder or container of masks that pair with them as for `evaluate`, or a run's output
         folder, whose rejected masks are left out. It may be `images` itself.
     output : path
         The model's folder. Its summary.json names all that was left out, and gives the starting

@@ -4,6 +4,9 @@ import errno
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 
+#: In place of a column's title: all those that hold images.
+EVERY_COLUMN = "*"
+
 
 class Container(ABC):
     """An open container. Several threads may read it at once.

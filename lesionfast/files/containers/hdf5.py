@@ -1,6 +1,7 @@
 """HDF5 files with an encoded image under each key, as ISIC 2024 ships."""
 
 import re
+import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 
 from lesionfast.core.errors import FolderError, StorageError
 from lesionfast.core.extras import require
-from lesionfast.files import plain, remote
+from lesionfast.files import plain
 from lesionfast.files.containers.base import Container, no_such_member
 from lesionfast.files.signatures import format_of
 
@@ -30,10 +31,11 @@ class Hdf5(Container):
     def __init__(self, name: str, version: str) -> None:
         super().__init__(name, version)
         self._h5py = require("h5py", "hdf5")
-        if remote.is_url(name):
-            self._file = self._h5py.File(remote.open_file(name, "scattered"), "r")
-        else:
-            self._file = self._h5py.File(name, "r", locking=False)
+        # Given the name, HDF5 would keep the calling program from opening the file its own way.
+        file = plain.open_file(name, "scattered")
+        weakref.finalize(self, file.close)
+        self._file = self._h5py.File(file, "r")
+        weakref.finalize(self, self._file.close)  # Left open, it would call Python after its end.
         self._id = self._file.id
         self._limit_cache()
 

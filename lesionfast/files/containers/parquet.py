@@ -11,7 +11,7 @@ from typing import Any
 from lesionfast.core.errors import FolderError, StorageError
 from lesionfast.core.extras import require
 from lesionfast.files import plain, remote
-from lesionfast.files.containers.base import Container, no_such_member
+from lesionfast.files.containers.base import EVERY_COLUMN, Container, no_such_member
 from lesionfast.files.containers.stream import Stream
 from lesionfast.files.signatures import format_of
 
@@ -55,12 +55,12 @@ class Parquet(Container):
             raise FolderError(
                 f"{self.name} has several columns of images ({titles}); choose one with --column"
             )
-        if column is not None and column not in self._columns:
+        if column not in (None, EVERY_COLUMN, *self._columns):
             raise FolderError(
                 f"{self.name} has no images in a column {column!r}; give --column one of {titles}"
             )
-        title = column or next(iter(self._columns))
-        return (f"{title}/{name}" for name in self._rows_by_name(title))
+        chosen = [column] if column in self._columns else list(self._columns)
+        return (f"{title}/{name}" for title in chosen for name in self._rows_by_name(title))
 
     def stamp(self, member: str) -> tuple[int, str]:
         self._find(member)

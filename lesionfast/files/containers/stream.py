@@ -8,6 +8,8 @@ from lesionfast.core.errors import StorageError
 
 #: Once reading out of order has cost this many passes, unpacking to a disk is cheaper.
 _MOST_PASSES = 3
+#: Threads ask for members a little out of order, so a few that were passed over are kept.
+_MOST_OVERTAKEN = 16
 
 
 class Stream:
@@ -36,6 +38,7 @@ class Stream:
         self._members: Generator[bytes, None, None] | None = None
         self._next = 0
         self._passed = 0
+        self._overtaken: dict[int, bytes] = {}
         #: By restart point, the first member that cannot be reached from it, and why.
         self._damage: dict[int, tuple[int, str]] = {}
         self._spool: IO[bytes] | None = None
@@ -45,6 +48,8 @@ class Stream:
     def read(self, number: int) -> bytes:
         """One member. Raises an OSError if damage lies on the way to it."""
         with self._lock:
+            if number in self._overtaken:
+                return self._overtaken.pop(number)
             if self._spool and number in self._spooled:
                 offset, size = self._spooled[number]
                 self._spool.seek(offset)
@@ -74,6 +79,9 @@ class Stream:
             if self._next > number:
                 break
             self._passed += 1
+            self._overtaken[self._next - 1] = data
+            if len(self._overtaken) > _MOST_OVERTAKEN:
+                del self._overtaken[next(iter(self._overtaken))]
         if self._next < self._count:
             self._members = members
         return data
