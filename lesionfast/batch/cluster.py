@@ -114,10 +114,17 @@ def _admission(check: Callable[[], str | None], resource: str) -> Callable[..., 
     async def admit(dask_worker: Any) -> str | None:
         import asyncio
 
+        from distributed.core import Status
+
         found = await asyncio.to_thread(fault)
-        if found is None:
-            await dask_worker.set_resources(**{resource: plenty})
-        return found
+        if found is not None:
+            return found
+        await dask_worker.set_resources(**{resource: plenty})
+        if dask_worker.status == Status.running:
+            # The scheduler looks at waiting tasks again only when a worker joins or resumes.
+            dask_worker.status = Status.paused
+            dask_worker.status = Status.running
+        return None
 
     return admit
 
