@@ -22,14 +22,15 @@ from lesionfast.cli import options
 @click.option(
     "--borders/--no-borders", default=True, help="Without the scores of borders it is much quicker."
 )
+@options.predictions
 @options.truth
 @options.workers
 def command(masks: Path, truth: Path, as_json: bool, table: Path | None, **choices: Any) -> None:
     """Score MASKS, the output of `segment` or any folder of masks, against TRUTH.
 
-    TRUTH is a folder or a container, and may hold the photographs too. A truth file is named
-    after its image, as NAME.png or NAME_mask.png are. The exit status is 1 if an image failed or a
-    file could not be scored.
+    TRUTH is a folder or a container, which may hold the photographs too, or a COCO file. A truth
+    file is named after its image, as NAME.png, NAME_mask.png or LabelMe's NAME.json are. The exit
+    status is 1 if an image failed or a file could not be scored.
     """
     from lesionfast.datasets.problems import HARMLESS
 

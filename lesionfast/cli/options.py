@@ -45,7 +45,7 @@ _TRUTH_OPTIONS = (
     click.option(
         "--lesion-value",
         metavar="VALUE",
-        help="The lesion's label or colour in the truth, such as 2, black or '#ff0000'.",
+        help="The lesion's label or colour in the truth, such as 2, black or nevus.",
     ),
     click.option(
         "--truth-orientation",
@@ -60,6 +60,20 @@ def truth(command: _Command) -> _Command:
     for option in reversed(_TRUTH_OPTIONS):
         command = option(command)
     return command
+
+
+def predictions(command: _Command) -> _Command:
+    """Add the options that make masks of other people's predictions."""
+    resize = click.option(
+        "--resize", is_flag=True, help="Score predictions of another size at the truth's size."
+    )
+    threshold = click.option(
+        "--threshold",
+        default=0.5,
+        show_default=True,
+        help="In probability maps, the lesion is above this.",
+    )
+    return resize(threshold(command))
 
 
 def configure(name: str | None, assignments: Iterable[str]) -> "Method":

@@ -45,9 +45,16 @@ def contents(root: str, column: str | None = None) -> Listing:
 
 
 def images_in(
-    listing: Listing, root: str, skipped: Counter[str], is_output: Callable[[str], bool]
+    listing: Listing,
+    root: str,
+    skipped: Counter[str],
+    is_output: Callable[[str], bool],
+    others: dict[str, list[File]] | None = None,
 ) -> list[File]:
-    """The images among the files below `root`. The others are counted in `skipped`, by reason."""
+    """The images among the files below `root`. The rest are counted in `skipped`, by reason.
+
+    `others` collects the files with further extensions, which are its keys.
+    """
     images = []
     for source, stamp in listing:
         name = source[len(root) :].replace("::", "/").replace("\\", "/").lstrip("/")
@@ -56,6 +63,9 @@ def images_in(
             skipped["hidden"] += 1
         elif not file.extension and is_container_name(name):
             skipped["container inside a folder; to read one, name it"] += 1
+        elif others and not file.extension and extension_of(name) in others:
+            stem, _, extension = file.stem.rpartition(".")
+            others[extension].append(file._replace(stem=stem, extension=extension))
         elif not (file.extension or is_unmarked_image(source)):
             skipped["not an image"] += 1
         elif is_output(source):

@@ -39,7 +39,7 @@ def classify(files: list[File], root: str, sought: Role) -> dict[Role, list[File
     """
     series = defaultdict(list)
     for file in files:
-        series[words.shape_of(f"{file.folder}/{file.stem}"), file.extension].append(file)
+        series[series_of(file)].append(file)
     classifier = _Classifier(files, folded(posixpath.basename(root)), sought, len(series))
     by_role: dict[Role, list[File]] = {role: [] for role in Role}
     for members in series.values():
@@ -47,6 +47,11 @@ def classify(files: list[File], root: str, sought: Role) -> dict[Role, list[File
             by_role[role] += alike
     by_role[Role.PHOTOGRAPH], by_role[Role.OVERLAY] = _split_off_overlays(by_role[Role.PHOTOGRAPH])
     return by_role
+
+
+def series_of(file: File) -> tuple[str, str]:
+    """What the files whose names differ only in their numbers have in common."""
+    return words.shape_of(f"{file.folder}/{file.stem}"), file.extension
 
 
 class _Classifier:

@@ -17,7 +17,7 @@ PHOTOGRAPH = _with_plurals(
     "image img photo photograph picture orig original raw rgb input data downsampled jpg jpeg png "
     "jpegimage"
 )
-PREDICTION = _with_plurals("pred predict predicted prediction")
+PREDICTION = _with_plurals("pred predict predicted prediction prob probability")
 #: Words that are seldom in a photograph's name.
 MASK = PREDICTION | _with_plurals(
     "mask segmentation segmentationclass seg gt ground truth groundtruth label contour annotation"

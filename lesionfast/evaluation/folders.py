@@ -15,15 +15,17 @@ from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.pool import map_in_order
 from lesionfast.batch.records import Record
 from lesionfast.core.errors import FolderError, ImageError
+from lesionfast.core.types import Mask
 from lesionfast.datasets import words
 from lesionfast.datasets.listing import File, named
 from lesionfast.datasets.pairing import Pairing, digest_of
 from lesionfast.datasets.problems import Problem
 from lesionfast.datasets.truth import TruthOptions, TruthOrientation, problem_with
 from lesionfast.evaluation.pairing import MaskFolder
+from lesionfast.evaluation.predictions import THRESHOLD, Prediction, PredictionOptions
 from lesionfast.evaluation.scores import SCORE_NAMES, Scores, score_masks
 from lesionfast.files.images import open_photo
-from lesionfast.files.masks import LesionValueLike, read_mask
+from lesionfast.files.masks import LesionValueLike, MaskSizeError, StoredMask
 from lesionfast.files.tables import write_table
 
 _Path = str | os.PathLike[str]
@@ -87,6 +89,8 @@ def evaluate(
     truth_pattern: str | None = None,
     lesion_value: LesionValueLike | None = None,
     truth_orientation: TruthOrientation | None = None,
+    resize: bool = False,
+    threshold: float = THRESHOLD,
     borders: bool = True,
     workers: int | None = None,
 ) -> Evaluation:
@@ -98,9 +102,10 @@ def evaluate(
     Parameters
     ----------
     masks : path
-        The output of `segment_files`, or a folder or container of masks.
+        The output of `segment_files`, or a folder or container of masks or probability maps.
     truth : path
         A folder or container with the true masks at any depth. It may hold the photographs too.
+        COCO and LabelMe annotations serve as well, in such a folder or as one JSON file.
     truth_pattern : str, optional
         How the truth is named, such as "expert/{id}_drawn" or "img{id}=gt{id}". By default, the
         names themselves tell.
@@ -109,6 +114,10 @@ def evaluate(
     truth_orientation : {"stored", "upright"}, optional
         On which view of a photograph with an orientation tag its untagged truth was drawn, for
         files whose size does not tell.
+    resize : bool
+        Whether to stretch a prediction of another size to the truth's.
+    threshold : float
+        The probability above which a pixel of a probability map is lesion.
     borders : bool
         False leaves out the border gradient and the distances, which is much quicker.
     workers : int, optional
@@ -143,16 +152,20 @@ def evaluate(
     (True, [])
     """
     options = TruthOptions.of(truth_pattern, lesion_value, truth_orientation)
+    prediction_options = PredictionOptions(resize, threshold)
     truth_folder = MaskFolder.open(truth)
     if run := RunFolder.holding(masks):
         predictions, pairing = _pair_run(run, truth_folder, options)
     else:
-        predictions, pairing = _pair_folder(MaskFolder.open(masks), truth_folder, options)
+        folder = MaskFolder.open(masks)
+        predictions, pairing = _pair_folder(folder, truth_folder, options)
+        prediction_options = prediction_options.for_files(folder.predictions())
     if not predictions:
         raise FolderError(f"{masks} holds no masks")
+    scorer = _Scorer(options, prediction_options, borders)
 
     def score_one(name: str) -> tuple[Scores | None, list[Problem]]:
-        return _score(name, predictions[name], pairing.truths[name].source, options, borders)
+        return scorer.score(name, predictions[name], pairing.truths[name].source)
 
     names = [name for name in predictions if name in pairing.truths]
     evaluation = Evaluation({}, pairing.problems)
@@ -165,8 +178,10 @@ def evaluate(
     return evaluation
 
 
-class _Prediction(NamedTuple):
-    #: The mask's file; None if the image failed.
+class _Entry(NamedTuple):
+    """What there is of one image, beside its truth."""
+
+    #: The prediction's file; None if the image failed.
     mask: str | None
     #: What a run knows about the photograph.
     record: Record | None = None
@@ -174,86 +189,101 @@ class _Prediction(NamedTuple):
 
 def _pair_run(
     run: RunFolder, truth: MaskFolder, options: TruthOptions
-) -> tuple[dict[str, _Prediction], Pairing]:
+) -> tuple[dict[str, _Entry], Pairing]:
     records = run.records().values()
-    predictions = {each.image: _Prediction(each.mask and run / each.mask, each) for each in records}
+    entries = {each.image: _Entry(each.mask and run / each.mask, each) for each in records}
 
     def digest(photograph: File) -> bytes | None:
         """Once the photographs have moved, their masks show which were copies."""
-        mask = predictions[photograph.name].mask
+        mask = entries[photograph.name].mask
         return digest_of(photograph) or (digest_of(named(mask, mask)) if mask else None)
 
     photographs = [named(each.image, each.source) for each in records]
-    truths = truth.truths(options.pattern)
-    return predictions, truth.pair(photographs, truths, options.pattern, digest=digest)
+    return entries, truth.pair_truth(photographs, options, digest=digest)
 
 
 def _pair_folder(
     folder: MaskFolder, truth: MaskFolder, options: TruthOptions
-) -> tuple[dict[str, _Prediction], Pairing]:
-    masks, truths = _keep_apart(folder, truth, options)
-    files = [named(_image_name(mask.name), mask.source, mask.stamp) for mask in sorted(masks)]
-    predictions = {file.name: _Prediction(file.source) for file in files}
-    distinct = list({file.name: file for file in files}.values())
-    pairing = truth.pair(distinct, truths, options.pattern, are_masks=True)
+) -> tuple[dict[str, _Entry], Pairing]:
+    is_within_truth = folder.root.startswith(f"{truth.root}/")
+    masks = folder.predictions()
+    if not is_within_truth:
+        # A folder with one kind of mask, given twice, is scored against itself as asked.
+        true_sources = {each.source for each in truth.truths(options.pattern)}
+        masks = [each for each in masks if each.source not in true_sources] or masks
+    files = [_as_photograph(mask) for mask in sorted(masks)]
+    entries = {file.name: _Entry(file.source) for file in files}
+    pairing = truth.pair_truth(
+        list({file.name: file for file in files}.values()),
+        options,
+        is_prediction=lambda mask: is_within_truth and folder.holds(mask),
+        are_masks=True,
+    )
     for name, uses in Counter(file.name for file in files).items():
         if uses > 1 and name in pairing.truths:
             del pairing.truths[name]
             pairing.problems.append(Problem("ambiguous", name, "has several masks"))
-    return predictions, pairing
+    return entries, pairing
 
 
-def _keep_apart(
-    folder: MaskFolder, truth: MaskFolder, options: TruthOptions
-) -> tuple[list[File], list[File]]:
-    """The predicted and the true masks, where one of the folders holds the other."""
-    masks = folder.predictions()
-    truths = truth.truths(options.pattern)
-    if folder.root.startswith(f"{truth.root}/"):
-        return masks, [each for each in truths if not folder.holds(each)]
-    true_sources = {each.source for each in truths}
-    # A folder with one kind of mask, given twice, is scored against itself as asked.
-    return [each for each in masks if each.source not in true_sources] or masks, truths
-
-
-def _image_name(mask_name: str) -> str:
-    """The name that a mask's image would have, but for the extension."""
-    stem, extension = posixpath.splitext(mask_name)
+def _as_photograph(mask: File) -> File:
+    """A mask under the name that its image would have, but for the extension."""
+    stem, extension = posixpath.splitext(mask.name)
     for suffix in words.PREFERRED_SUFFIXES:
         if stem.lower().endswith(suffix):
-            return stem[: -len(suffix)] + extension
-    return mask_name
+            return mask._replace(
+                name=stem[: -len(suffix)] + extension, stem=mask.stem.removesuffix(suffix)
+            )
+    return mask
 
 
-def _score(
-    name: str, prediction: _Prediction, truth_source: str, options: TruthOptions, borders: bool
-) -> tuple[Scores | None, list[Problem]]:
-    record = prediction.record
-    failure = record.error if record else None
-    found = None
-    if prediction.mask:
+@dataclass(frozen=True)
+class _Scorer:
+    truth_options: TruthOptions
+    options: PredictionOptions
+    borders: bool
+
+    def score(self, name: str, entry: _Entry, source: str) -> tuple[Scores | None, list[Problem]]:
+        """An image's scores against the truth at `source`, and what is wrong with it."""
+        record = entry.record
+        failure = record.error if record else None
+        prediction = None
+        if entry.mask:
+            try:
+                prediction = self.options.read(entry.mask)
+            except ImageError as error:
+                failure = str(error)
         try:
-            found = read_mask(prediction.mask)
+            mask, truth = self._side_by_side(prediction, record, source)
         except ImageError as error:
-            failure = str(error)
-    try:
-        if found is None:
-            truth = options.read(truth_source)
-        else:
-            orientation = 1 if found.turned else found.orientation
-            if record and record.orientation:
-                orientation = record.orientation
-            truth = options.read(truth_source, found.mask.shape, orientation)
-    except ImageError as error:
-        return None, [problem_with(name, error)]
+            return None, [problem_with(name, error)]
 
-    problems = []
-    if not truth.binary:
-        problems.append(Problem("grey", name, f"has shades of grey in its truth, {truth_source}"))
-    if failure:
-        problems.append(Problem("failed", name, f"is scored as an empty mask: {failure}"))
-    mask = np.zeros_like(truth.mask) if found is None else found.mask
-    if borders and record:
-        with contextlib.suppress(ImageError):  # Only the border gradient needs the photograph.
-            return score_masks(mask, truth.mask, open_photo(record.source)), problems
-    return score_masks(mask, truth.mask, None, borders), problems
+        problems = []
+        if not truth.binary:
+            problems.append(Problem("grey", name, f"has shades of grey in its truth, {source}"))
+        if failure:
+            problems.append(Problem("failed", name, f"is scored as an empty mask: {failure}"))
+        if self.borders and record:
+            with contextlib.suppress(ImageError):  # Only the border gradient needs the photograph.
+                return score_masks(mask, truth.mask, open_photo(record.source)), problems
+        return score_masks(mask, truth.mask, None, self.borders), problems
+
+    def _side_by_side(
+        self, prediction: Prediction | None, record: Record | None, source: str
+    ) -> tuple[Mask, StoredMask]:
+        """The predicted and the true mask, on the same pixels."""
+        if prediction is None:
+            truth = self.truth_options.read(source)
+            return np.zeros_like(truth.mask), truth
+        found = prediction.at()
+        orientation = 1 if found.turned else found.orientation
+        if record and record.orientation:
+            orientation = record.orientation
+        try:
+            return found.mask, self.truth_options.read(source, found.mask.shape, orientation)
+        except MaskSizeError:
+            if record and not self.options.resize:  # Its mask is of its photograph's size.
+                raise
+        truth = self.truth_options.read(source)
+        view = self.truth_options.orientation
+        return self.options.lay(prediction, truth.mask.shape, truth.orientation, view), truth

@@ -88,6 +88,22 @@ def _row_runs(outline: Outline) -> NDArray[np.int64]:
     return np.asarray(np.diff(changes, prepend=0, append=height * width), np.int64)
 
 
+def decompress_counts(text: str) -> list[int]:
+    """The run lengths that COCO's compressed counts stand for."""
+    counts: list[int] = []
+    value = shift = 0
+    for letter in text:
+        bits = ord(letter) - ord("0")
+        value |= bits % _MORE << shift
+        shift += _LETTER_BITS
+        if bits < _MORE or shift == _MOST_LETTERS * _LETTER_BITS:
+            if bits >= _MORE // 2:  # It is negative.
+                value -= 1 << shift
+            counts.append(value + counts[-2] if len(counts) >= 3 else value)
+            value = shift = 0
+    return counts
+
+
 def _compress(counts: NDArray[np.int64]) -> str:
     """Each count, from the fourth as a difference from the last of its kind, low bits first."""
     values = counts.copy()

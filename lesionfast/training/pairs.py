@@ -78,7 +78,7 @@ def _find_pairs(
     images: str | os.PathLike[str], folder: MaskFolder, options: TruthOptions
 ) -> tuple[list[Pair], list[Problem]]:
     photographs = as_files(Inputs().find(images))
-    pairing = folder.pair(photographs, folder.truths(options.pattern), options.pattern)
+    pairing = folder.pair_truth(photographs, options)
     rejected = set()
     if run := folder.run:
         records = run.records().values()
