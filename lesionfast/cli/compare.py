@@ -39,6 +39,7 @@ _MOST_FAILURES_NAMED = 10
 @click.option(
     "--by", multiple=True, metavar="COLUMN", help="Group by this.  [default: all that suit]"
 )
+@options.predictions
 @options.truth
 @click.option(
     "--column", help="The column of a table that lists or holds the images, if several do."
@@ -125,12 +126,13 @@ def _load_function(target: str) -> Any:
 
 def _print(comparison: "Comparison", output: Path) -> bool:
     """Print the main table, and return whether every method ran on every image."""
+    from lesionfast.comparison.verdict import verdict
     from lesionfast.datasets.problems import HARMLESS
 
     options.warn_of(comparison.problems, f"{output / 'results.json'} names every file")
     for note in comparison.notes:
         options.warn(note)
-    width = max(map(len, comparison.summary)) + 2
+    width = max(map(len, comparison.outcomes)) + 2
     click.echo(f"{'':<{width}}Jaccard  95% interval    median ms  failures")
     for method, scores in comparison.summary.items():
         jaccard = scores["jaccard"]
@@ -142,5 +144,9 @@ def _print(comparison: "Comparison", output: Path) -> bool:
             f"{options.printable(method):<{width}}{jaccard.mean:7.3f}  {jaccard.low:.3f} to "
             f"{jaccard.high:.3f}{time:>11}{len(failures):>10}"
         )
+    for method, cause in comparison.failed_methods.items():
+        options.warn(f"{method} failed on every image, and has no score: {cause}")
+    for sentence in verdict(comparison):
+        click.echo(options.printable(sentence))
     unscored = any(problem.kind not in {*HARMLESS, "no_mask"} for problem in comparison.problems)
     return not unscored and not any(each.failures for each in comparison.outcomes.values())

@@ -10,21 +10,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from lesionfast.batch.inputs import Input
 from lesionfast.comparison.baselines import BASELINES, COSTLY
 from lesionfast.core.errors import FolderError, ImageError, ParameterError
 from lesionfast.core.outline import Outline
-from lesionfast.core.photo import Photo, as_mask
+from lesionfast.core.photo import Photo
 from lesionfast.core.types import Rgb
 from lesionfast.evaluation.pairing import MaskFolder, as_files
-from lesionfast.files.masks import align, read_mask
+from lesionfast.evaluation.predictions import PredictionOptions
 from lesionfast.methods.base import Detection, Hints, Method
 from lesionfast.methods.catalogue import METHOD_NAMES, resolve
 
-#: A name, parameters, a function from an RGB array to a mask, or a folder of masks.
+#: A name, parameters, a function from an RGB array to a prediction, or a folder of predictions.
 Entry = str | Method | Callable[[Rgb], ArrayLike] | os.PathLike[str]
 Entries = Entry | Iterable[Entry] | Mapping[str, Entry]
 
@@ -52,11 +51,12 @@ def make_contenders(
     entries: Entries | None,
     grid: Mapping[str, Sequence[Any]],
     photos: list[Input],
-    orientation: str | None,
+    options: PredictionOptions,
+    view: str | None,
 ) -> list[Contender]:
     """A contender per entry, and per point of the grid that applies to it.
 
-    `orientation` says how masks made elsewhere lie, where their size does not.
+    `view` says how masks made elsewhere lie, where their size does not.
     """
     contenders: list[Contender] = []
     unused = set(grid)
@@ -67,9 +67,9 @@ def make_contenders(
             unused -= set(axes)
             contenders += _variants(label, entry, axes)
         elif isinstance(entry, os.PathLike):
-            contenders.append(_stored_masks(label, Path(entry), photos, orientation))
+            contenders.append(_stored_masks(label, Path(entry), photos, options, view))
         elif callable(entry) and not isinstance(entry, type):
-            contenders.append(_function(label, entry))
+            contenders.append(_function(label, entry, options))
         else:
             raise ParameterError(f"{entry!r} is no method, function or path of a folder")
     if unused:
@@ -125,25 +125,24 @@ def _variants(label: str, method: Method, axes: Mapping[str, Sequence[Any]]) -> 
     return list(map(contender, itertools.product(*axes.values())))
 
 
-def _function(label: str, function: Callable[[Rgb], ArrayLike]) -> Contender:
+def _function(
+    label: str, function: Callable[[Rgb], ArrayLike], options: PredictionOptions
+) -> Contender:
     def find(photo: Photo, _: str) -> Detection:
         try:
-            output = np.asarray(function(photo.rows(0, photo.shape[0]).copy()))
+            output = function(photo.rows(0, photo.shape[0]).copy())
         except SystemExit as exit:
             raise ImageError(f"the function exited: {exit}") from exit
-        mask = as_mask(output, "the function's mask", photo.shape)
-        if not any(((output == 0) | (output == lesion)).all() for lesion in (1, 255)):
-            raise ImageError("the function must give booleans, 0 and 1, or 0 and 255")
-        return Detection(Outline.from_mask(mask))
+        return Detection(Outline.from_mask(options.lay(options.from_array(output), photo.shape)))
 
-    identity = {"method": "function", "name": label}
+    identity = {"method": "function", "name": label} | options.changes()
     with contextlib.suppress(TypeError, OSError):
         identity["source"] = inspect.getsource(function)
     return Contender(label, identity, find, is_opaque=True)
 
 
 def _stored_masks(
-    label: str, path: Path, photos: list[Input], orientation: str | None
+    label: str, path: Path, photos: list[Input], options: PredictionOptions, view: str | None
 ) -> Contender:
     folder = MaskFolder.open(path)
     pairing = folder.pair(as_files(photos), folder.predictions())
@@ -151,12 +150,13 @@ def _stored_masks(
         raise FolderError(f"no mask in {path} is named after one of the photographs")
     files = {image: file.source for image, file in pairing.truths.items()}
     doubts = {each.name: each.detail for each in pairing.problems if each.kind == "ambiguous"}
+    reader = options.for_files(pairing.truths.values())
 
     def find(photo: Photo, image: str) -> Detection:
         if image not in files:
             raise ImageError(doubts.get(image, "has no mask in the folder"))
-        mask = align(read_mask(files[image]), photo.shape, photo.orientation, orientation)
+        mask = reader.lay(reader.read(files[image]), photo.shape, photo.orientation, view)
         return Detection(Outline.from_mask(mask))
 
-    identity = {"method": "masks", "folder": str(path.resolve())}
+    identity = {"method": "masks", "folder": str(path.resolve())} | options.changes()
     return Contender(label, identity, find, files, folder.root)

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -46,7 +47,8 @@ def metadata_groups(
         raise FolderError(f"{table} has no column {unknown[0]!r}; it has {', '.join(columns)}")
     groups = {}
     for title in titles or columns:
-        cells = {image: columns[title].get(image, "") for image in sources}
+        # The normal form makes full-width letters and digits ordinary.
+        cells = {image: normalize("NFKC", columns[title].get(image, "")) for image in sources}
         commas = [cell for cell in cells.values() if "," in cell]
         is_ambiguous = bool(commas) and all(map(_THOUSANDS.fullmatch, commas))
         if is_ambiguous and titles:

@@ -1,6 +1,7 @@
 """A comparison's files: the page, its plots, and tables for programs and for papers."""
 
 import base64
+import contextlib
 import datetime
 import json
 import math
@@ -13,15 +14,19 @@ from typing import Any
 import jinja2
 
 import lesionfast
-from lesionfast.comparison.gallery import choose_examples
+from lesionfast.comparison.gallery import Gallery
 from lesionfast.comparison.plots import draw_plots
 from lesionfast.comparison.results import COLUMNS, FORMAT, Comparison
-from lesionfast.comparison.statistics import RESAMPLES
+from lesionfast.comparison.statistics import RESAMPLES, SIGNIFICANCE
+from lesionfast.comparison.verdict import tests_against_best, verdict
 from lesionfast.core.atomic import write_atomic
 from lesionfast.datasets.problems import summarise
+from lesionfast.evaluation.predictions import PredictionOptions
 from lesionfast.files.tables import write_table
 
 _LIBRARIES = ("numpy", "numba", "scipy", "scikit-image", "scikit-learn", "pillow")
+#: So many letters fit the table's first column.
+_LONGEST_TEX_WORD = 14
 _TEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -32,23 +37,26 @@ _TEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
 }
 
 
-def write_report(comparison: Comparison, folder: Path) -> None:
-    document = _document(comparison)
+def write_report(comparison: Comparison, folder: Path, options: PredictionOptions) -> None:
+    """Write the page, the plots and the tables. `options` go into the protocol."""
+    document = _document(comparison, options)
     plots = draw_plots(comparison)
     write_table(
         folder / "per-image.csv",
         ("image", "method", *COLUMNS, "error"),
         (
             {"image": image, "method": method, "error": each.failures.get(image)}
-            | each.scores[image]
+            | each.scores.get(image, {})
             for image in comparison.images
             for method, each in comparison.outcomes.items()
         ),
     )
     texts = {"results.json": json.dumps(_without_nan(document), indent=1)}
+    against_best = tests_against_best(comparison)
     context = document | {
         "plots": plots,
-        "examples": choose_examples(comparison),
+        "gallery": Gallery(comparison),
+        "behind_best": {name for name, test in against_best.items() if test.is_significant},
         "problem_lines": summarise(comparison.problems),
     }
     templates = _templates()
@@ -59,12 +67,12 @@ def write_report(comparison: Comparison, folder: Path) -> None:
         write_atomic(folder / name, data)
 
 
-def _document(comparison: Comparison) -> dict[str, Any]:
-    installed = {each.name.lower(): each.version for each in metadata.distributions()}
+def _document(comparison: Comparison, options: PredictionOptions) -> dict[str, Any]:
     outcomes = comparison.outcomes
     return {
         "format": FORMAT,
         "images": len(comparison.images),
+        "verdict": verdict(comparison),
         "methods": {
             method: {
                 "scores": {score: estimate._asdict() for score, estimate in scores.items()},
@@ -74,20 +82,45 @@ def _document(comparison: Comparison) -> dict[str, Any]:
             }
             for method, scores in comparison.summary.items()
         },
+        "failed_methods": comparison.failed_methods,
         "tests": [test._asdict() for test in comparison.tests],
         "groups": comparison.groups,
         "problems": [problem._asdict() for problem in comparison.problems],
         "notes": comparison.notes,
         "protocol": {
             "date": datetime.date.today().isoformat(),
-            "versions": {"lesionfast": lesionfast.__version__, "Python": platform.python_version()}
-            | {name: installed[name] for name in _LIBRARIES if name in installed},
+            "versions": _versions(),
             "system": f"{platform.system()} {platform.machine()}",
             "hardware": sorted(set[str]().union(*(each.machines for each in outcomes.values()))),
             "seed": comparison.seed,
             "resamples": RESAMPLES,
+            "significance": SIGNIFICANCE,
+            "resize": options.resize,
+            "threshold": options.threshold,
         },
     }
+
+
+def _versions() -> dict[str, str]:
+    versions = {"lesionfast": lesionfast.__version__, "Python": platform.python_version()}
+    for name in _LIBRARIES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+def _tex(text: str) -> str:
+    """As a group, so that a leading [ or * never joins a command. Long words may break."""
+    letters = (_TEX.get(letter, letter) for letter in " ".join(text.split()))
+    pieces = []
+    unbroken = 0
+    for letter in letters:
+        unbroken = 0 if letter in " -" else unbroken + 1
+        if unbroken > _LONGEST_TEX_WORD:
+            pieces.append(r"\allowbreak{}")
+            unbroken = 1
+        pieces.append(letter)
+    return "{" + "".join(pieces) + "}"
 
 
 def _without_nan(value: Any) -> Any:
@@ -114,7 +147,6 @@ def _templates() -> jinja2.Environment:
         "markdown": lambda text: re.sub(
             r"[\\`*_{}\[\]<>|&$~#!:@]", r"\\\g<0>", " ".join(text.split())
         ),
-        # The braces keep a leading [ or * from joining the command that ends the row before.
-        "tex": lambda text: "{" + " ".join(text.split()).translate(str.maketrans(_TEX)) + "}",
+        "tex": _tex,
     }
     return templates

@@ -1,6 +1,7 @@
 """The scores of a comparison, and what follows from them."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -73,7 +74,8 @@ class Outcomes:
 class Comparison:
     """What `compare` returns: every method's scores on the same images.
 
-    A failure counts as an empty mask, with no time.
+    A failure counts as an empty mask, with no time. A method that failed on every image has no
+    scores, and is in `failed_methods` in place of `summary`.
 
     Attributes
     ----------
@@ -132,15 +134,16 @@ class Comparison:
         notes: list[str],
         seed: int,
     ) -> Self:
+        working = [each for each in outcomes.values() if each.scores]
         empty_scores = {}
-        for image in set[str]().union(*(each.failures for each in outcomes.values())):
+        for image in set[str]().union(*(each.failures for each in working)):
             expected = read_mask(truth.masks[image]).mask
             scores = score_masks(np.zeros_like(expected), expected, None)
             diagonal = math.hypot(*expected.shape)
             empty_scores[image] = vars(
                 replace(scores, hausdorff_95=diagonal, mean_boundary_distance=diagonal)
             )
-        for each in outcomes.values():
+        for each in working:
             each.scores.update({image: empty_scores[image] for image in each.failures})
         images = {photo.image: photo.source for photo in inputs}
         scored = {"lesion size": by_size(truth.shares)}
@@ -169,7 +172,16 @@ class Comparison:
             In the order of `images`, and NaN where the score is undefined.
         """
         scores = (self.truth if method == TRUTH else self.outcomes[method]).scores
-        return np.array([scores[image].get(score, np.nan) for image in self.images], np.float64)
+        return np.array([scores.get(image, {}).get(score, np.nan) for image in self.images], float)
+
+    @cached_property
+    def failed_methods(self) -> dict[str, str]:
+        """The methods that failed on every image, each with its commonest cause."""
+        return {
+            method: Counter(each.failures.values()).most_common(1)[0][0]
+            for method, each in self.outcomes.items()
+            if not each.scores
+        }
 
     @cached_property
     def summary(self) -> dict[str, dict[str, Estimate]]:
@@ -177,11 +189,12 @@ class Comparison:
 
         They are by method, the best mean Jaccard first, and then by score.
         """
-        columns = [self.values(method, score) for method in self.outcomes for score in COLUMNS]
+        methods = [each for each in self.outcomes if each not in self.failed_methods]
+        if not methods:
+            return {}
+        columns = [self.values(method, score) for method in methods for score in COLUMNS]
         estimates = iter(estimate(np.column_stack(columns), self.seed))
-        summary = {
-            method: {score: next(estimates) for score in COLUMNS} for method in self.outcomes
-        }
+        summary = {method: {score: next(estimates) for score in COLUMNS} for method in methods}
         return dict(sorted(summary.items(), key=lambda item: -item[1]["jaccard"].mean))
 
     @cached_property

@@ -30,6 +30,7 @@ from lesionfast.datasets.pairing import Pairing
 from lesionfast.datasets.problems import Problem, summarise
 from lesionfast.datasets.truth import TruthOptions, TruthOrientation
 from lesionfast.evaluation.pairing import MaskFolder, as_files
+from lesionfast.evaluation.predictions import THRESHOLD, PredictionOptions
 from lesionfast.files import storage
 from lesionfast.files.masks import LesionValueLike
 
@@ -37,6 +38,8 @@ _Path = str | os.PathLike[str]
 # Hidden, so that a report within the photographs or the truth is not taken for either.
 _RUNS = ".runs"
 _SPOT_CHECKS = 3
+#: What the user's own methods found outlasts an upgrade, so it stays filed under this version.
+_FIRST_VERSION = "0.1.0"
 
 
 def compare(
@@ -48,6 +51,8 @@ def compare(
     grid: Mapping[str, Sequence[Any]] | None = None,
     metadata: _Path | None = None,
     by: Sequence[str] = (),
+    resize: bool = False,
+    threshold: float = THRESHOLD,
     truth_pattern: str | None = None,
     lesion_value: LesionValueLike | None = None,
     truth_orientation: TruthOrientation | None = None,
@@ -67,19 +72,23 @@ def compare(
     photos : path or list of paths
         Inputs as for `segment_files`.
     truth : path
-        A folder or container of masks that pair with them as for `evaluate`.
+        Masks or annotations that pair with them, as for `evaluate`.
     output : path
         The report's folder.
     methods : list or dict, optional
         A list, or a dict by label, of: names of methods and baselines; parameters such as
-        ``Snake(stiffness=0)``; functions from a uint8 RGB array to a mask; and `Path`s of folders
-        of masks. By default, every method and the cheap baselines.
+        ``Snake(stiffness=0)``; functions from a uint8 RGB array to a mask or a probability map;
+        and `Path`s of folders of those. By default, every method and the cheap baselines.
     grid : dict, optional
         Values by parameter. Each method runs with all combinations of those that it has.
     metadata : path, optional
         A table with a row per image.
     by : list of str
         Its columns to group by: by default, all that have few distinct values or hold numbers.
+    resize : bool
+        Whether to stretch a function's or a folder's predictions to the truth's size.
+    threshold : float
+        The probability above which a pixel of their probability maps is lesion.
     truth_pattern, lesion_value, truth_orientation : optional
         As for `evaluate`. The orientation holds for folders of masks too.
     column, root : optional
@@ -127,8 +136,9 @@ def compare(
     if by and metadata is None:
         raise ParameterError("grouping by a column needs a metadata table")
     options = TruthOptions.of(truth_pattern, lesion_value, truth_orientation)
+    prediction_options = PredictionOptions(resize, threshold)
     inputs = Inputs(column, root).find(photos)
-    contenders = make_contenders(methods, grid or {}, inputs, truth_orientation)
+    contenders = make_contenders(methods, grid or {}, inputs, prediction_options, truth_orientation)
     pairing = _pair(inputs, MaskFolder.open(truth), contenders, options)
     inputs = _scorable([each for each in inputs if each.image in pairing.truths], pairing.problems)
     sources = {photo.image: photo.source for photo in inputs}
@@ -150,7 +160,7 @@ def compare(
     machine = f"{processor()}, {workers} at once"
     outcomes = {}
     for contender in contenders:
-        folder = runs.folder(contender.identity)
+        folder = runs.folder(contender.identity, is_ours=not contender.is_opaque)
         trial = Trial(folder, ("mask",), None, names, truths, options, checked, contender, machine)
         is_stale = contender.is_opaque and _has_changed(trial, inputs)
         done = runs.finish(contender.label, trial, inputs, anew=is_stale)
@@ -159,7 +169,7 @@ def compare(
     comparison = Comparison.of(
         inputs, measured, outcomes, parameters, groups, problems, notes, seed
     )
-    write_report(comparison, Path(output))
+    write_report(comparison, Path(output), prediction_options)
     return comparison
 
 
@@ -172,9 +182,9 @@ def _pair(
         for each in contenders
         if each.folder and each.folder.startswith(f"{truth.root}/")
     )
-    masks = truth.truths(options.pattern)
-    masks = [mask for mask in masks if not mask.source.startswith(within)] or masks
-    return truth.pair(as_files(inputs), masks, options.pattern)
+    return truth.pair_truth(
+        as_files(inputs), options, is_prediction=lambda mask: mask.source.startswith(within)
+    )
 
 
 @dataclass(frozen=True)
@@ -184,9 +194,10 @@ class _Runs:
     overwrite: bool
     on_record: Callable[[str, Record, Summary], object]
 
-    def folder(self, identity: object) -> RunFolder:
+    def folder(self, identity: object, *, is_ours: bool = True) -> RunFolder:
         """Named after all that decides the masks, so that no two settings ever meet in one."""
-        text = json.dumps([lesionfast.__version__, identity], sort_keys=True)
+        version = lesionfast.__version__ if is_ours else _FIRST_VERSION
+        text = json.dumps([version, identity], sort_keys=True)
         return RunFolder(
             storage.absolute(self.root / hashlib.sha256(text.encode()).hexdigest()[:16])
         )

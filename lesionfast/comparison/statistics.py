@@ -10,10 +10,14 @@ import numpy as np
 from lesionfast.core.types import Doubles
 
 RESAMPLES = 2000
+#: A corrected p-value below this is significant.
+SIGNIFICANCE = 0.05
 _AT_ONCE = 100
 
 
 class Estimate(NamedTuple):
+    """One score of one method, over the images on which it is defined."""
+
     mean: float
     median: float
     #: The 95% percentile bootstrap interval of the mean.
@@ -21,9 +25,13 @@ class Estimate(NamedTuple):
     high: float
     #: On how many images the score is defined.
     images: int
+    #: The sample's standard deviation.
+    deviation: float
 
 
 class PairedTest(NamedTuple):
+    """Whether two methods differ on the same images."""
+
     first: str
     second: str
     #: The mean of the first's score minus the second's.
@@ -31,6 +39,11 @@ class PairedTest(NamedTuple):
     p_value: float
     #: By Holm's method, over all pairs.
     corrected_p_value: float
+
+    @property
+    def is_significant(self) -> bool:
+        """Whether the corrected p-value is below 0.05."""
+        return self.corrected_p_value < SIGNIFICANCE
 
 
 def ignoring_nan(summary: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -41,8 +54,11 @@ def ignoring_nan(summary: Callable[..., Any], *arguments: Any, **options: Any) -
 
 def estimate(columns: Doubles, seed: int) -> list[Estimate]:
     """For each column of (images, scores). A seed draws the same images for every column."""
-    random, count, defined = np.random.default_rng(seed), len(columns), ~np.isnan(columns)
-    values, means = np.hstack([np.where(defined, columns, 0), defined]), []
+    random = np.random.default_rng(seed)
+    count = len(columns)
+    defined = ~np.isnan(columns)
+    values = np.hstack([np.where(defined, columns, 0), defined])
+    means = []
     for _ in range(RESAMPLES // _AT_ONCE):
         draws = random.integers(count, size=(_AT_ONCE, count))
         repeats = np.array([np.bincount(draw, minlength=count) for draw in draws], np.float64)
@@ -52,6 +68,7 @@ def estimate(columns: Doubles, seed: int) -> list[Estimate]:
         ignoring_nan(np.nanmedian, columns, axis=0),
         *ignoring_nan(np.nanquantile, np.vstack(means), [0.025, 0.975], axis=0),
         defined.sum(axis=0),
+        ignoring_nan(np.nanstd, columns, axis=0, ddof=1),
     )
     return list(itertools.starmap(Estimate, zip(*(each.tolist() for each in figures), strict=True)))
 
@@ -60,12 +77,15 @@ def paired_tests(scores: Mapping[str, Doubles]) -> list[PairedTest]:
     """Wilcoxon's two-sided signed-rank test on every pair of methods."""
     from scipy.stats import wilcoxon
 
-    pairs, differences, chances = list(itertools.combinations(scores, 2)), [], []
+    pairs = list(itertools.combinations(scores, 2))
+    differences = []
+    chances = []
     for first, second in pairs:
         gaps = scores[first] - scores[second]
         differences.append(float(gaps.mean()))
         chances.append(float(wilcoxon(gaps[gaps != 0]).pvalue) if gaps.any() else 1.0)
-    order, corrected = np.argsort(chances), np.empty(len(pairs))
+    order = np.argsort(chances)
+    corrected = np.empty(len(pairs))
     corrected[order] = np.maximum.accumulate(np.sort(chances) * np.arange(len(pairs), 0, -1))
     figures = zip(pairs, differences, chances, corrected.clip(max=1).tolist(), strict=True)
     return [PairedTest(*pair, *numbers) for pair, *numbers in figures]

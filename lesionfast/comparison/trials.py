@@ -19,6 +19,7 @@ from lesionfast.core.machine import loaded_code
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
 from lesionfast.core.types import Mask
+from lesionfast.datasets.annotations import file_of
 from lesionfast.datasets.truth import TruthOptions, problem_with
 from lesionfast.evaluation.scores import Scores, score_masks
 from lesionfast.files import storage
@@ -55,7 +56,7 @@ class _Scoring(Work):
 
     def _stamps(self, job: Job) -> list[list[Any]]:
         names = self.files(self.images[job.photo.source])
-        return [[name, *(storage.stamp(name) or ())[:2]] for name in names]
+        return [[name, *(storage.stamp(file_of(name)) or ())[:2]] for name in names]
 
     def _scored(self, job: Job, record: Record, scores: Scores, **notes: Any) -> Record:
         defined = {name: value for name, value in vars(scores).items() if not math.isnan(value)}
@@ -114,8 +115,8 @@ class Trial(_Scoring):
         truth = self.checked[self.images[job.photo.source]]
         if "truth" in record.trial:
             return bool(record.trial["truth"] == self._basis(truth))
-        # Version 0.1.0 did not note how it had read the truth and other people's masks.
-        return self.contender.files is None and self._scores_alike(record, truth)
+        # Format 1 did not note how it had read the truth, and our own methods have changed since.
+        return self.contender.is_opaque and self._scores_alike(record, truth)
 
     def _basis(self, truth: CheckedTruth) -> list[str | None]:
         """How the files were read."""

@@ -15,11 +15,6 @@ from lesionfast.comparison.statistics import estimate, paired_tests
 NAMES = [f"ISIC_000000{index}.jpg" for index in range(3)]
 
 
-@pytest.fixture
-def folders(photos, tmp_path):
-    return photos, tmp_path / "truth", tmp_path / "report"
-
-
 def dark(image):
     return image[..., 2] < 110
 
@@ -181,6 +176,7 @@ def groups_of(folders, text, encoding="utf-8", **options):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8-sig"),
+        (CLEAN.replace("1,back,7", "1,\uff42ack,\uff17"), "utf-8"),
         ("," + CLEAN.replace("\n", "\n0,other,arm,3\n", 1).replace("\nISIC", "\n7,ISIC"), "utf-8"),
         (CLEAN.replace("ISIC", "C:\\photos\\ISIC") + "test/ISIC_0000001,arm,3\n", "utf-8"),
         (CLEAN.replace(",", "\t").upper(), "utf-16"),
@@ -238,20 +234,20 @@ def test_the_page_sorts_offline_and_names_stay_text(page, folders):
     table = page.locator("table").first
     assert table.locator("tbody th").all_inner_texts() == list(comparison.summary)
     table.get_by_role("button", name="Median ms").click()
-    assert table.locator("tbody th").all_inner_texts()[::3] == ["auto", "_stored"]
+    *timed, untimed = table.locator("tbody th").all_inner_texts()
     table.get_by_role("button", name="Median ms").click()
-    assert table.locator("tbody th").all_inner_texts()[2:] == ["auto", "_stored"]
+    assert table.locator("tbody th").all_inner_texts() == [*timed[::-1], untimed]
     assert page.get_by_role("heading", name="<b>&.jpg").count() == 2
     sources = page.eval_on_selector_all(
         "img, image", "all => all.map(each => each.src ?? each.href.baseVal)"
     )
     load = "async src => { const i = new Image(); i.src = src; await i.decode(); return i.width }"
-    assert [page.evaluate(load, source) > 100 for source in sources] == [True] * 8
+    assert [page.evaluate(load, source) > 100 for source in sources] == [True] * 5
     assert [url for url in page.requests if not url.startswith("data:")] == [page.url]
     assert not page.errors
-    assert (
-        r"\textgreater{} \$\textbackslash{}x\_\{\textbar{}}" in (report / "table.tex").read_text()
-    )
+    assert r"\textgreater{} \$\textbackslash{}x\_\{\textbar{}}" in (
+        report / "table.tex"
+    ).read_text().replace(r"\allowbreak{}", "")
     assert r"\> \$\\x\_\{\| |" in (report / "table.md").read_text()
     with (report / "per-image.csv").open() as file:
         assert next(csv.DictReader(file))["method"] == "'" + name
