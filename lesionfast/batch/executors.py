@@ -20,7 +20,13 @@ from lesionfast.files import storage
 
 #: Processes take about a second to start, which they repay the sooner the more there are.
 _REPAYING_IMAGES = 1500
-_JOBS_PER_MESSAGE = 4
+#: A call to a worker costs as much as a small image, so each gets about this much to do.
+_SECONDS_PER_CALL = 0.02
+_MOST_JOBS_PER_CALL = 32
+#: All files of a call are in memory at once, so it takes no more once it has this much.
+_BYTES_PER_CALL = 2 << 20
+#: Each worker gets at least so many calls, so that all finish at about the same time.
+_LEAST_CALLS = 16
 #: Tasks are queued for at least so many, since workers may still be joining.
 _LEAST_DASK_THREADS = 16
 
@@ -28,9 +34,33 @@ _LEAST_DASK_THREADS = 16
 class _Crew(NamedTuple):
     executor: Executor
     workers: int
-    jobs_per_call: int = 1
+    most_jobs_per_call: int = 1
     #: Held while computing, so that further threads only read and write.
     cpu: AbstractContextManager[Any] | None = None
+
+
+class _Pace:
+    """How many jobs go into a call, from the time that the last one took."""
+
+    def __init__(self, most: int) -> None:
+        self._jobs_per_call = 1
+        self._most = most
+
+    def calls(self, jobs: Iterator[Job]) -> Iterator[list[Job]]:
+        call: list[Job] = []
+        size = 0
+        for job in jobs:
+            call.append(job)
+            size += job.photo.stamp.size if job.photo.stamp else 0
+            if len(call) >= self._jobs_per_call or size >= _BYTES_PER_CALL:
+                yield call
+                call, size = [], 0
+        if call:
+            yield call
+
+    def note(self, jobs: int, seconds: float) -> None:
+        fitting = int(_SECONDS_PER_CALL * jobs / seconds) if seconds else self._most
+        self._jobs_per_call = max(min(fitting, self._most), 1)
 
 
 def execute(
@@ -43,17 +73,23 @@ def execute(
     """The jobs' records, as they finish."""
     if not jobs:
         return
+    ordered = list(storage.in_reading_order(jobs, lambda job: job.photo.source))
+    waiting = map(_with_reader, stage(ordered))
+    if executor is None and _is_local(work, jobs) and _count(jobs, workers) == 1:
+        yield from _on_this_thread(work, waiting)
+        return
     with contextlib.ExitStack() as stack:
         crew = _hire(work, jobs, workers, executor, stack)
-        ordered = list(storage.in_reading_order(jobs, lambda job: job.photo.source))
-        waiting = map(_with_reader, stage(ordered))
-        calls = iter(lambda: list(itertools.islice(waiting, crew.jobs_per_call)), [])
+        pace = _Pace(min(crew.most_jobs_per_call, len(jobs) // (_LEAST_CALLS * crew.workers)))
+        calls = pace.calls(waiting)
         futures = spread(
             partial(_each, work, crew.cpu), calls, crew.executor, crew.workers, in_order=False
         )
         for done, future in stack.enter_context(contextlib.closing(futures)):
             try:
-                yield from future.result()
+                records, seconds = future.result()
+                pace.note(len(records), seconds)
+                yield from records
             except (BrokenExecutor, CancelledError) as error:
                 raise FolderError(
                     f"the workers were lost ({error!r}); run again to go on"
@@ -77,8 +113,29 @@ def _with_reader(job: Job) -> Job:
     return job._replace(reader=reader) if reader else job
 
 
-def _each(work: Work, cpu: AbstractContextManager[Any] | None, jobs: list[Job]) -> list[Record]:
-    return [work(job, cpu) for job in jobs]
+def _on_this_thread(work: Work, jobs: Iterator[Job]) -> Iterator[Record]:
+    """Each call's jobs are taken one call early, which has the disk fetch them meanwhile."""
+    pace = _Pace(_MOST_JOBS_PER_CALL)
+    for call, _ in itertools.pairwise(itertools.chain(pace.calls(jobs), [[]])):
+        began = time.perf_counter()
+        yield from work.do_all(call)
+        pace.note(len(call), time.perf_counter() - began)
+
+
+def _each(
+    work: Work, cpu: AbstractContextManager[Any] | None, jobs: list[Job]
+) -> tuple[list[Record], float]:
+    began = time.perf_counter()
+    return list(work.do_all(jobs, cpu)), time.perf_counter() - began
+
+
+def _count(jobs: list[Job], wanted: int | None) -> int:
+    return 1 if len(jobs) == 1 else count_workers(wanted)  # Counting takes longer than an image.
+
+
+def _is_local(work: Work, jobs: list[Job]) -> bool:
+    """Remote storage keeps even one worker waiting, and may live in this process's memory."""
+    return not (work.folder.is_remote or storage.is_url(jobs[0].photo.source))
 
 
 def _hire(
@@ -91,14 +148,13 @@ def _hire(
 
         executor = stack.enter_context(on_fit_workers(client, work, jobs))
         return _Crew(executor, wanted or max(sum(client.nthreads().values()), _LEAST_DASK_THREADS))
-    workers = 1 if len(jobs) == 1 else count_workers(wanted)  # Counting takes longer than an image.
-    # Remote storage keeps even threads waiting, and may live in this process's memory.
-    is_local = not any(map(storage.is_url, (work.folder.root, jobs[0].photo.source)))
+    workers = _count(jobs, wanted)
     pays = isinstance(work, Segmenting) and len(jobs) * (workers - 1) >= _REPAYING_IMAGES
-    if is_local and pays and (pool := _processes(workers)):
-        return _Crew(stack.enter_context(pool), workers, _JOBS_PER_MESSAGE)
+    if _is_local(work, jobs) and pays and (pool := _processes(workers)):
+        return _Crew(stack.enter_context(pool), workers, _MOST_JOBS_PER_CALL)
     cpu = threading.Semaphore(wanted or min(workers, MOST_USEFUL_THREADS))
-    return _Crew(stack.enter_context(ThreadPoolExecutor(2 * workers)), workers, 1, cpu)
+    threads = stack.enter_context(ThreadPoolExecutor(2 * workers))
+    return _Crew(threads, workers, _MOST_JOBS_PER_CALL, cpu)
 
 
 def _processes(workers: int) -> Executor | None:

@@ -14,7 +14,7 @@ from lesionfast.batch.journal import Journal, Records
 from lesionfast.batch.manifest import is_manifest, read_manifest
 from lesionfast.batch.records import OUTPUT_FOLDERS, PRIVATE
 from lesionfast.batch.settings import FROM_FORMAT_1, Settings
-from lesionfast.core.atomic import open_atomic
+from lesionfast.core.atomic import open_atomic, write_atomic
 from lesionfast.core.errors import FolderError
 from lesionfast.core.formats import check_format
 from lesionfast.files import storage
@@ -103,9 +103,11 @@ class RunFolder:
         """Write a file whole or not at all. A `durable` one also survives a power cut."""
         if self.is_remote:
             storage.write(self / name, data, self / PRIVATE)
-            return
-        with open_atomic(self / name, self / PRIVATE, durable=durable) as file:
-            file.write(data)
+        elif durable:
+            with open_atomic(self / name, self / PRIVATE, durable=True) as file:
+                file.write(data)
+        else:
+            write_atomic(self / name, data, self / PRIVATE)
 
     def empty(self, subfolder: str) -> None:
         """Delete the files in one of the private folders."""

@@ -7,8 +7,7 @@ A kill can come between writing a file and recording it. Each writer therefore f
 checksums that it is about to write, and the next one deletes the files that were never recorded.
 """
 
-import contextlib
-import json
+import os
 import posixpath
 from collections.abc import Container, Mapping
 from pathlib import Path
@@ -20,6 +19,7 @@ from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.journal import Records
 from lesionfast.batch.notices import Notice
 from lesionfast.batch.records import PRIVATE, SET_ASIDE, Output, Record, is_output_name
+from lesionfast.core.atomic import write_all
 from lesionfast.files import storage
 
 _LOG_SUFFIX = ".writing"
@@ -67,8 +67,8 @@ def replace_outputs(
     """
     checksums = {name: checksum(data) for name, data in new.items()}
     if checksums and not folder.is_remote:
-        with open(_log(folder, writer), "ab", buffering=0) as log:  # noqa: PTH123 - for speed
-            log.write(b"\n" + json.dumps(checksums).encode())
+        entries = b"".join([_log_entry(name, value) for name, value in checksums.items()])
+        write_all(_log(folder, writer), entries, os.O_APPEND)
     outputs: dict[str, Output] = {}
     notices = []
     for name in {**new, **old}:
@@ -121,7 +121,7 @@ def delete_unrecorded(folder: RunFolder, records: Records, busy: Container[str])
 
 def is_unrecorded(folder: RunFolder, name: str, data: bytes) -> bool:
     """Whether a writer, at work or killed, has logged these bytes for an output."""
-    entry = json.dumps({name: checksum(data)}).strip("{}").encode()
+    entry = _log_entry(name, checksum(data))
     return any(entry in log.read_bytes() for log in _logs(folder))
 
 
@@ -139,9 +139,12 @@ def _logs(folder: RunFolder) -> list[Path]:
     return list(Path(folder / PRIVATE).glob(f"*{_LOG_SUFFIX}"))
 
 
+def _log_entry(name: str, value: str) -> bytes:
+    """A null byte, which no name holds, comes first, to end any entry that a kill tore."""
+    return os.fsencode(f"\0{value} {name}")
+
+
 def _read_log(log: Path) -> set[tuple[str, str]]:
-    entries = set()
-    for line in log.read_bytes().splitlines():
-        with contextlib.suppress(ValueError, TypeError, AttributeError):  # A kill tore the line.
-            entries |= {entry for entry in json.loads(line).items() if is_output_name(entry[0])}
-    return entries
+    """The names and checksums."""
+    entries = (os.fsdecode(entry).partition(" ") for entry in log.read_bytes().split(b"\0"))
+    return {(name, value) for value, _, name in entries if is_output_name(name)}

@@ -4,7 +4,7 @@ import contextlib
 import errno
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,6 +63,30 @@ class Job(NamedTuple):
     reader: Callable[[], bytes] | None = None
 
 
+class _Task:
+    """A job on its way through the steps, each of which fills in some of these."""
+
+    data: bytes
+    content: str | None = None
+    record: Record
+    files: dict[str, bytes]
+    #: The last step's record, or the failure of any.
+    outcome: Record | None = None
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def attempt(self, step: Callable[[Self], None]) -> None:
+        if self.outcome:
+            return
+        try:
+            step(self)
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in _NO_IMAGE_WOULD_WORK:
+                raise
+            self.outcome = failure(self.job.photo, error).updated(content=self.content)
+
+
 @dataclass(frozen=True)
 class Work(ABC):
     """What to make of each photograph, and where to put it."""
@@ -93,40 +117,62 @@ class Work(ABC):
             and all(pattern.format(job.stem) in record.outputs for pattern in patterns)
         )
 
-    def __call__(self, job: Job, cpu: AbstractContextManager[Any] | None = None) -> Record:
-        """`cpu` is held while computing, so that other threads read and write meanwhile."""
-        content = None
+    def __call__(self, job: Job) -> Record:
+        """Do one job."""
+        (record,) = self.do_all([job])
+        return record
+
+    def do_all(
+        self, jobs: list[Job], cpu: AbstractContextManager[Any] | None = None
+    ) -> Iterator[Record]:
+        """Read all, compute all and write all, so that each step's code stays in the caches.
+
+        `cpu` is held while computing, so that other threads read and write meanwhile.
+        """
+        tasks = [_Task(job) for job in jobs]
+        for task in tasks:
+            task.attempt(self._read)
+        with cpu or contextlib.nullcontext():
+            for task in tasks:
+                task.attempt(self._compute)
         try:
-            with explained(job.photo.source):
-                data = job.reader() if job.reader else storage.read(job.photo.source)
-            with cpu or contextlib.nullcontext():
-                content = content_of(data)
-                if job.previous and job.previous.content not in (None, content):
-                    job = job._replace(recompute=True, review=None)  # It changed a moment ago.
-                record, files = self.compute(job, data)
-            return self._write(job, record, content, files)
-        except Exception as error:
-            if isinstance(error, OSError) and error.errno in _NO_IMAGE_WOULD_WORK:
-                raise
-            return failure(job.photo, error).updated(content=content)
+            for task in tasks:
+                task.attempt(self._write)
+        finally:  # What was written before the disk filled up is worth recording.
+            yield from (task.outcome for task in tasks if task.outcome)
 
     def encode(self, photo: Photo, outline: Outline) -> dict[str, bytes]:
         """The mask, by its kind."""
         return {"mask": encode_mask(outline, photo.orientation)}
 
-    def _write(self, job: Job, record: Record, content: str, files: dict[str, bytes]) -> Record:
-        annotations = files.pop("annotation", None)
+    def _read(self, task: _Task) -> None:
+        job = task.job
+        with explained(job.photo.source):
+            task.data = job.reader() if job.reader else storage.read(job.photo.source)
+        task.content = content_of(task.data)
+        if job.previous and job.previous.content not in (None, task.content):
+            task.job = job._replace(recompute=True, review=None)  # It is another photograph now.
+
+    def _compute(self, task: _Task) -> None:
+        task.record, task.files = self.compute(task.job, task.data)
+        task.data = b""
+
+    def _write(self, task: _Task) -> None:
+        job = task.job
+        annotations = task.files.pop("annotation", None)
         new = {
             OUTPUT_NAMES[key].format(job.stem) if key in OUTPUT_NAMES else key: data
-            for key, data in files.items()
+            for key, data in task.files.items()
         }
         old = job.previous.outputs if job.previous else {}
         outputs, notices = replace_outputs(self.folder, job.writer, old, new)
         mask = OUTPUT_NAMES["mask"].format(job.stem)
-        record = record.updated(content=content, mask=mask, outputs=outputs, notices=tuple(notices))
+        record = task.record.updated(
+            content=task.content, mask=mask, outputs=outputs, notices=tuple(notices)
+        )
         if annotations:
             self.folder.write(annotations_name(record), annotations)
-        return record
+        task.outcome = record
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from lesionfast.core.atomic import open_atomic
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+_PLAIN_TYPES = frozenset({int, type(None)})
 _ROWS_PER_WRITE = 1000
 
 
@@ -40,11 +41,10 @@ def read_rows(data: bytes) -> Iterator[dict[str, str]]:
 
 
 def _cells(values: Iterable[object]) -> list[object]:
-    cells = []
-    for value in values:
-        if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
-            value = "'" + value
-        elif isinstance(value, float) and math.isnan(value):
-            value = None
-        cells.append(value)
-    return cells
+    return [value if type(value) in _PLAIN_TYPES else _cell(value) for value in values]
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return "'" + value if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+    return None if isinstance(value, float) and math.isnan(value) else value

@@ -106,15 +106,15 @@ def test_a_stopped_run_goes_on(tmp_path, stop):
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(run, tmp_path, monkeypatch):
-    photos, out, replace = many_photos(tmp_path / "in", 30), tmp_path / "out", Path.replace
+    photos, out, replace = many_photos(tmp_path / "in", 30), tmp_path / "out", os.replace
 
-    def filling(self, target):
+    def filling(source, target):
         if len(list(out.glob("masks/*"))) >= 10:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return replace(self, target)
+        return replace(source, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "replace", filling)
+        patch.setattr(os, "replace", filling)
         done = run("segment", photos, "-o", out, "--workers", 1)
     assert (done.exit_code, "No space left" in done.stderr) == (2, True)
     assert not list(out.rglob("*.partial"))

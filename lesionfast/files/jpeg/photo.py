@@ -6,7 +6,7 @@ from lesionfast.core.photo import GREY, RGB, Photo, Rows
 from lesionfast.core.types import Box
 from lesionfast.files.failures import explained
 from lesionfast.files.jpeg import markers
-from lesionfast.files.jpeg.header import Header, damaged
+from lesionfast.files.jpeg.header import Frame, Header, damaged
 from lesionfast.files.jpeg.index import BlockIndex, build_index
 from lesionfast.files.jpeg.integrity import check_integrity
 from lesionfast.files.jpeg.reduction import EIGHTH, QUARTER, reduce
@@ -87,6 +87,8 @@ class JpegReader:
             None if self.frame.pixels_of(self.frame.mcus_over(wider)) == whole else self.crop(wider)
         )
         with explained(self._name):
+            if part is None and index and reduction == 1:
+                return _decode_plain(self._whole_picture(), self.frame), whole
             if part is None:
                 return _decode(self._whole_picture(), reduction), whole
             return _decode(part[0], reduction)._replace(origin=part[1][:2]), window
@@ -101,6 +103,17 @@ class JpegReader:
 def _contains(outer: Box, inner: Box) -> bool:
     begins_within = outer[0] <= inner[0] and outer[1] <= inner[1]
     return begins_within and inner[2] <= outer[2] and inner[3] <= outer[3]
+
+
+def _decode_plain(data: bytes, frame: Frame) -> Rows:
+    """A grey or YCbCr file. Pillow's reading of the header would double a small one's time."""
+    from lesionfast.files import pillow
+    from lesionfast.files.pixels import rows_of
+
+    mode = "L" if len(frame.components) == 1 else "RGB"
+    return rows_of(
+        pillow.module("Image").frombytes(mode, frame.shape[::-1], data, "jpeg", mode, "")
+    )
 
 
 def _decode(data: bytes, reduction: int) -> Rows:
