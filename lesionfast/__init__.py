@@ -1,5 +1,6 @@
 """Fast outlines of skin lesions in photographs. Research software, not a diagnostic device."""
 
+import gc
 import importlib
 import re
 from pathlib import Path
@@ -15,7 +16,14 @@ __all__ = sorted(name for name in _HOMES if ".tensors" not in _HOMES[name])  # T
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(_HOMES[name], __name__), name)
+    # Imports leave no garbage, and looking for some would take a tenth of a short process.
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        globals()[name] = getattr(importlib.import_module(_HOMES[name], __name__), name)
+    finally:
+        if collects:
+            gc.enable()
     return globals()[name]
 
 

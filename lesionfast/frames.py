@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from lesionfast.core.errors import ImageError, ParameterError
 from lesionfast.core.outline import Outline
-from lesionfast.core.photo import Photo
+from lesionfast.core.photo import Photo, channels_last
 from lesionfast.core.types import Mask, Points
 from lesionfast.methods.base import Hints, Method
 from lesionfast.methods.catalogue import resolve
@@ -125,4 +125,4 @@ class FrameSegmenter:
     def _photo(self, frame: ArrayLike) -> Photo:
         if len(shape := np.shape(frame)) not in (2, 3) or shape[2:] > (4,):
             raise ImageError(f"a frame is (height, width, channels), not {shape or frame!r}")
-        return Photo.from_channels(frame, _ORDERS[self.order])
+        return Photo.from_channels(channels_last(frame, -1), _ORDERS[self.order])

@@ -176,6 +176,6 @@ def _quality_by_network(
     """The quality of another method's outline, from one pass of the shipped network."""
     weights = load_weights()
     prediction = Prediction.from_thumbnail(thumbnail, weights.network, flips=1)
-    mask = outline.sampled(thumbnail.valid.shape, window)
+    mask = outline.sampled(prediction.probability.shape, window)
     quality = prediction.judge(prediction.region(mask), weights.others_calibration).quality()
     return Quality(quality.confidence, flags + quality.flags)

@@ -52,40 +52,32 @@ class Photo:
     @classmethod
     def from_array(cls, image: ArrayLike, channel_axis: int | None = -1) -> Self:
         """Accept grey, grey and alpha, RGB or RGBA, as uint8, uint16, bool or floats in [0, 1]."""
-        photo = cls.from_channels(pixels := channels_last(image, channel_axis), RGB)
+        pixels = channels_last(image, channel_axis)
+        photo = cls.from_channels(pixels, RGB)
         if pixels.shape[2] in (2, 4):
             _check_range(pixels[..., -1])
             return photo.restricted(pixels[..., -1] > 0)
         return photo
 
     @classmethod
-    def from_channels(cls, image: ArrayLike, colours: tuple[int, ...]) -> Self:
-        """Channels last, of which `colours` are red, green and blue unless the image is grey."""
-        pixels = channels_last(image, -1)
-        if pixels.shape[2] > 4:
+    def from_channels(cls, pixels: NDArray[Any], colours: tuple[int, ...]) -> Self:
+        """From `channels_last` pixels, whose `colours` are red, green and blue unless it is grey."""
+        channels = pixels.shape[2]
+        if channels > 4:
             raise ImageError(
-                f"an image has 1 to 4 channels, but this one has {pixels.shape[2]}; "
+                f"an image has 1 to 4 channels, but this one has {channels}; "
                 "channels first need channel_axis=0"
             )
-        if pixels.dtype.kind not in "bf" and pixels.dtype.str[1:] not in ("u1", "u2"):
-            raise ImageError(
-                f"pixels must be uint8, uint16 or floats in [0, 1], not {pixels.dtype}"
-            )
-        if pixels.shape[2] < 3:
-            pixels, colours = pixels[..., :1], GREY
+        if channels < 3:
+            pixels = pixels[..., :1]
+            colours = GREY
         elif pixels.strides[2] < 0:  # A reversed view is read as it lies in memory.
-            pixels, colours = (
-                pixels[..., ::-1],
-                tuple(pixels.shape[2] - 1 - each for each in colours),
-            )
-        bits = 16
-        if pixels.dtype.kind == "u" and pixels.dtype.itemsize == 2:
-            # Cameras put 8, 10 or 12 bits into such arrays, which would otherwise be all but black.
-            brightest = max(int(pixels[..., each].max()) for each in set(colours))
-            bits = next(each for each in (8, 10, 12, 16) if brightest < 1 << each)
-        if pixels.dtype == np.uint8 and pixels.flags.c_contiguous:
+            pixels = pixels[..., ::-1]
+            colours = tuple(channels - 1 - each for each in colours)
+        if pixels.dtype.type is np.uint8 and pixels.flags.c_contiguous:
             rows = Rows(lambda start, stop: pixels[start:stop], colours, is_view=True)
         else:
+            bits = _bits_used(pixels, colours)
             rows = Rows(lambda start, stop: _packed(as_levels(pixels[start:stop], bits)), colours)
         return cls(pixels.shape[:2], lambda *_: rows)
 
@@ -147,16 +139,20 @@ class Photo:
             histogram.luminance(self.rows(start, stop).ravel(), grey[start:stop].ravel())
         return grey
 
-    def resized(self, shape: Shape) -> tuple[Planes, Mask]:
-        """The mean colour of the valid pixels under each new pixel, and whether most are valid.
+    def mean_colours(self, shape: Shape) -> Planes:
+        """The mean colour under each new pixel, whether valid or not.
 
         A JPEG is read at the smallest scale that has a pixel for each new one.
         """
+        most = min(self.shape[0] // shape[0], self.shape[1] // shape[1])
+        rows = self.source(most, self.window)
+        return self._averaged(rows, shape, self._within(rows))
+
+    def resized(self, shape: Shape) -> tuple[Planes, Mask]:
+        """The mean colour of the valid pixels under each new pixel, and whether most are valid."""
         valid = self.valid
         if valid is None:
-            most = min(self.shape[0] // shape[0], self.shape[1] // shape[1])
-            rows = self.source(most, self.window)
-            return self._averaged(rows, shape, self._within(rows)), np.ones(shape, bool)
+            return self.mean_colours(shape), np.ones(shape, bool)
         planes = self._averaged(Rows(self.rows), shape)
         (cover,) = self._averaged(
             Rows(lambda start, stop: valid[start:stop, :, None] * np.uint8(255), (0,)), shape
@@ -182,6 +178,16 @@ class Photo:
             band = rows.read(top, bottom)
             resample.average_areas(band, top, rows.cell, window, colours, wanted, planes)
         return planes
+
+
+def _bits_used(pixels: NDArray[Any], colours: tuple[int, ...]) -> int:
+    """Cameras put 8, 10 or 12 bits into 16, and such an image would otherwise be all but black."""
+    if pixels.dtype.kind in "bf" or pixels.dtype.str[1:] == "u1":
+        return 16
+    if pixels.dtype.str[1:] != "u2":
+        raise ImageError(f"pixels must be uint8, uint16 or floats in [0, 1], not {pixels.dtype}")
+    brightest = max(int(pixels[..., each].max()) for each in set(colours))
+    return next(each for each in (8, 10, 12, 16) if brightest < 1 << each)
 
 
 def check_size(height: int, width: int) -> None:

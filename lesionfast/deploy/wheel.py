@@ -12,6 +12,7 @@ from pathlib import Path
 from lesionfast.core import machine
 from lesionfast.core.errors import LesionfastError
 from lesionfast.core.extras import require
+from lesionfast.network.weights import ROUNDED, load_weights
 
 #: Segmenting in Python needs the first two alone. The command needs the rest.
 _KEPT = ("numpy", "pillow", "click", "filelock", "joblib", "tqdm", "xxhash")
@@ -33,6 +34,7 @@ def freeze(folder: Path, processor: str) -> Path:
         ignored = shutil.ignore_patterns("__pycache__")
         for package in (Path(__file__).parents[1], machine.KERNEL_FOLDER):
             shutil.copytree(package, Path(scratch, package.name), ignore=ignored)
+        load_weights().save_rounded(Path(scratch, "lesionfast", ROUNDED.name))
         _compile(Path(scratch, machine.KERNEL_FOLDER.name), processor)
         _write_description(Path(scratch, f"lesionfast-{version}.dist-info"), installed, version)
         folder.mkdir(parents=True, exist_ok=True)

@@ -33,6 +33,9 @@ def open_photo(source: Source, channel_axis: int | None = -1) -> Photo:
     ImageError
         If it cannot be read. The message names the file and the cause.
     """
+    array: Any = source
+    if getattr(source, "ndim", 0) > 1:
+        return Photo.from_array(array, channel_axis)
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         with explained(name):
@@ -40,9 +43,6 @@ def open_photo(source: Source, channel_axis: int | None = -1) -> Photo:
         return open_encoded(data, name)
     if _is_pillow_image(source):
         return _open_pillow_image(source)
-    array: Any = source
-    if getattr(source, "ndim", 0) > 1:
-        return Photo.from_array(array, channel_axis)
     label = getattr(source, "name", None)
     name = label if isinstance(label, str) else "the bytes"
     with explained(name):

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
@@ -50,8 +50,7 @@ class Detection:
     thumbnail: Planes | None = None
 
 
-@dataclass(frozen=True)
-class Hints:
+class Hints(NamedTuple):
     """The per-image inputs that only some methods use."""
 
     init: Any = None
@@ -64,6 +63,8 @@ class Hints:
 
     @property
     def given(self) -> list[str]:
+        if self.init is self.features is self.regions is self.point is self.box is None:
+            return []  # The usual case, which is in a hurry.
         names = ("init", "features", "regions", "point", "box")
         return [name for name in names if getattr(self, name) is not None]
 
@@ -71,9 +72,9 @@ class Hints:
         """These hints, with the point and the box as tuples of whole numbers within an image."""
         hints = self
         if self.point is not None:
-            hints = replace(hints, point=tuple(checked_points(self.point, shape).tolist()))
+            hints = hints._replace(point=tuple(checked_points(self.point, shape).tolist()))
         if self.box is not None:
-            hints = replace(hints, box=tuple(checked_boxes(self.box, shape).tolist()))
+            hints = hints._replace(box=tuple(checked_boxes(self.box, shape).tolist()))
         return hints
 
 

@@ -22,16 +22,16 @@ METHOD_NAMES = (
 
 def resolve(method: "str | Method | None") -> "Method":
     """The method itself, the one with this name, or the default for None."""
+    if method is None or (isinstance(method, str) and method in METHOD_NAMES):
+        return _named(method or METHOD_NAMES[0])
     from lesionfast.methods.base import Method
 
-    if isinstance(method, Method):
-        return method
-    if method is not None and not (isinstance(method, str) and method in METHOD_NAMES):
+    if not isinstance(method, Method):
         raise ParameterError(
             f"unknown method {method!r}; give one of {', '.join(METHOD_NAMES)}, or an instance "
             "such as Threshold()"
         )
-    return _named(method or METHOD_NAMES[0])
+    return method
 
 
 @functools.cache

@@ -2,8 +2,8 @@
 
 import math
 import threading
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,16 @@ class Workspace(NamedTuple):
         convolution.run_layers(self.program, self.memory)
 
 
+class Packed(NamedTuple):
+    """Rounded layers, one after another. Each has its channels padded to whole groups."""
+
+    #: As `convolution.run_layers` takes them.
+    weights: NDArray[np.uint8]
+    constants: NDArray[np.int32]
+    #: What an activation of 1 stands for, in each channel.
+    units: Field
+
+
 class Network:
     """A set of weights, rounded and arranged for the kernel. It may be shared between threads.
 
@@ -41,20 +51,14 @@ class Network:
     layers
         The chain of layers, of which the last is the head.
     arrays
-        Their parameters, under PyTorch's names.
+        Their parameters under PyTorch's names, or the `packed` ones of such a network.
     """
 
-    def __init__(self, layers: Sequence[Layer], arrays: Mapping[str, Field]) -> None:
+    def __init__(self, layers: Sequence[Layer], arrays: Mapping[str, Field] | Packed) -> None:
         self.layers = tuple(layers)
-        rounded = quantise(self.layers, arrays)
-        self._units = {
-            layer.name: each.units.astype(np.float32)
-            for layer, each in zip(self.layers, rounded, strict=True)
-        }
-        weights = [_in_order_of_use(each, is_first=each is rounded[0]) for each in rounded]
-        self._weights = aligned(sum(map(len, weights)), np.uint8)
-        np.concatenate(weights, out=self._weights)
-        self._constants = np.hstack([_constants(each) for each in rounded])
+        packed = arrays if isinstance(arrays, Packed) else _pack(quantise(self.layers, arrays))
+        self.packed = packed._replace(weights=aligned(packed.weights.size, np.uint8))
+        self.packed.weights[:] = packed.weights
         self._kept = threading.local()
 
     def workspace(self, shape: Shape) -> Workspace:
@@ -66,7 +70,8 @@ class Network:
 
     def _new_workspace(self, shape: Shape) -> Workspace:
         layout = lay_out(self.layers, shape)
-        program = layout.layers, layout.pixels, layout.steps, self._weights, self._constants
+        weights, constants, _ = self.packed
+        program = layout.layers, layout.pixels, layout.steps, weights, constants
         return Workspace(shape, layout, program, allocate(layout))
 
     def head(self, inputs: Field) -> Field:
@@ -89,13 +94,30 @@ class Network:
         """Some layers' (channels, rows, columns) outputs for one normalised image of any size."""
         workspace = self._new_workspace(image.shape[1:])  # Too large to keep.
         workspace.run(image)
-        outputs = []
-        for name in names:
-            units = self._units[name]
-            activations = workspace.layout.maps[name].within(workspace.memory[0])
-            planes = activations[1:-1, 1:-1, : units.size].transpose(2, 0, 1)
-            outputs.append(np.multiply(planes, units[:, None, None], order="C"))
-        return outputs
+        outputs = {}
+        units = self.packed.units
+        for layer in self.layers:
+            if layer.name in names:
+                activations = workspace.layout.maps[layer.name].within(workspace.memory[0])
+                planes = activations[1:-1, 1:-1, : layer.channels].transpose(2, 0, 1)
+                own_units = units[: layer.channels, None, None]
+                outputs[layer.name] = np.multiply(planes, own_units, order="C")
+            units = units[round_up(layer.channels, GROUP) :]
+        return [outputs[name] for name in names]
+
+
+def _pack(rounded: list[IntegerLayer]) -> Packed:
+    def by_channel(arrays: Iterable[NDArray[Any]], dtype: type) -> NDArray[Any]:
+        parts = [part for each in arrays for part in (each, np.zeros(-each.size % GROUP, dtype))]
+        return np.concatenate(parts, dtype=dtype)
+
+    _, biases, skip_factors, scales, units = zip(*rounded, strict=True)
+    rows = by_channel(biases, np.int32), by_channel(skip_factors, np.int32)
+    return Packed(
+        np.concatenate([_in_order_of_use(each, is_first=each is rounded[0]) for each in rounded]),
+        np.stack([*rows, by_channel(scales, np.float32).view(np.int32)]),
+        by_channel(units, np.float32),
+    )
 
 
 def _in_order_of_use(layer: IntegerLayer, is_first: bool) -> NDArray[np.uint8]:
@@ -106,10 +128,3 @@ def _in_order_of_use(layer: IntegerLayer, is_first: bool) -> NDArray[np.uint8]:
     whole[:outputs, ..., :inputs] = layer.weights
     quads = whole.view(f"V{QUAD}").reshape(len(whole) // GROUP, GROUP, -1)
     return quads.swapaxes(1, 2).ravel().view(np.uint8)
-
-
-def _constants(layer: IntegerLayer) -> NDArray[np.int32]:
-    channels = layer.biases.size
-    constants = np.zeros((3, round_up(channels, GROUP)), np.int32)
-    constants[:, :channels] = layer.biases, layer.skip_factors, layer.scales.view(np.int32)
-    return constants

@@ -1,5 +1,6 @@
 """The network's maps for one photograph, averaged over flips."""
 
+import functools
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,11 +27,15 @@ class Thumbnail(NamedTuple):
     """A photograph at the network's size."""
 
     planes: Planes
-    valid: Mask
+    #: None if the photograph has no invalid pixels.
+    valid: Mask | None
 
     @classmethod
     def of(cls, photo: Photo) -> "Thumbnail":
-        return cls(*photo.resized(input_shape(photo.shape)))
+        shape = input_shape(photo.shape)
+        if photo.valid is None:
+            return cls(photo.mean_colours(shape), None)
+        return cls(*photo.resized(shape))
 
     def within_margins(self, photo: Photo) -> "tuple[Thumbnail, Box]":
         """The thumbnail of what lies within a photograph's flat margins, and the box of that."""
@@ -79,14 +84,14 @@ class Prediction(NamedTuple):
     ) -> Self:
         """From a thumbnail, and the plane of a click or a box."""
         planes, valid = thumbnail
-        count = valid.size
-        if np.count_nonzero(valid) < count:
+        _, height, width = planes.shape
+        if valid is None:
+            valid, rank = _all_valid(height, width)
+        else:
             from lesionfast.ops.gaps import bridge_gaps  # Few starts need it.
 
             planes, valid = bridge_gaps(planes, valid)
-            count = int(np.count_nonzero(valid))
-        rank = skin_rank(count)
-        height, width = valid.shape
+            rank = skin_rank(int(np.count_nonzero(valid)))
         inputs = np.empty((len(planes) + (prompt is not None), height, width), np.float32)
         if prompt is not None:
             inputs[-1] = prompt
@@ -102,7 +107,7 @@ class Prediction(NamedTuple):
         """From a normalised (3, height, width) image."""
         maps = _empty_maps(np.array(inputs, np.float32, order="C"), flips)
         workspace = network.workspace(_landscape(*inputs.shape[1:]))
-        valid = np.ones(inputs.shape[1:], bool)
+        valid, _ = _all_valid(*inputs.shape[1:])
         skin = prediction.from_inputs(valid, workspace.program, workspace.memory, maps)
         return cls(Maps(*maps), skin)
 
@@ -158,6 +163,12 @@ def signed_log_odds(probability: Field, region: Mask, threshold: float) -> Field
     shares = np.ascontiguousarray(probability, np.float32)
     lesions.signed_log_odds(shares, np.ascontiguousarray(region), threshold, field)
     return field
+
+
+@functools.lru_cache(maxsize=2)
+def _all_valid(height: int, width: int) -> tuple[Mask, int]:
+    """A mask of every pixel, and the skin's rank among them."""
+    return np.ones((height, width), bool), skin_rank(height * width)
 
 
 def _landscape(height: int, width: int) -> Shape:

@@ -15,12 +15,14 @@ from lesionfast.core.formats import check_format
 from lesionfast.core.types import Field
 from lesionfast.network import migration
 from lesionfast.network.confidence import FEATURES
-from lesionfast.network.inference import Network
+from lesionfast.network.inference import Network, Packed
 from lesionfast.network.unet import LAYERS, Layer, is_runnable, parameter_shapes
 
 FORMAT = 2
 FILE_NAME = "weights.npz"
 SHIPPED = Path(__file__).parents[1] / FILE_NAME
+#: A frozen wheel also holds them rounded, which spares each start a fifth of its work.
+ROUNDED = SHIPPED.with_suffix(".rounded")
 #: A row for the network's own masks and one for other methods': a bias, then a weight a feature.
 CALIBRATION_SHAPE = (2, FEATURES)
 MOST_FLIPS = 4
@@ -80,6 +82,34 @@ class Weights:
         with open_atomic(path) as file:
             np.savez(file, description=description, calibration=self.calibration, values=values)
 
+    def save_rounded(self, path: Path) -> None:
+        """Write what inference needs, for `ROUNDED`. Only this very version reads it."""
+        description = json.dumps([self.recipe, self.layers, self.flips, self.digest]).encode()
+        with path.open("wb") as file:
+            for array in (
+                np.frombuffer(description, np.uint8),
+                self.calibration,
+                *self.network.packed,
+            ):
+                np.save(file, array)
+
+
+class _RoundedWeights(Weights):
+    """The shipped weights from `ROUNDED`. Their floats are read only if they are asked for."""
+
+    def __init__(self) -> None:
+        with ROUNDED.open("rb") as file:
+            recipe, fields, flips, digest = json.loads(np.load(file).tobytes())
+            calibration = np.load(file)
+            packed = Packed(*(np.load(file) for _ in Packed._fields))
+        layers = tuple(Layer(*each) for each in fields)
+        vars(self).update(calibration=calibration, recipe=recipe, layers=layers, flips=flips)
+        vars(self).update(digest=digest, network=Network(layers, packed))
+
+    @functools.cached_property
+    def arrays(self) -> dict[str, Field]:  # type: ignore[override]
+        return _load_current(None).arrays
+
 
 def weights_file(source: str | Path | None) -> Path:
     """A file, the one in a folder that `train` made, or the shipped one for None."""
@@ -94,7 +124,7 @@ def load_weights(source: str | Path | None = None) -> Weights:
 
 @functools.cache
 def _shipped() -> Weights:
-    return _load_current(None)
+    return _RoundedWeights() if ROUNDED.exists() else _load_current(None)
 
 
 def _load_current(source: str | Path | None) -> Weights:

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from lesionfast.core.photo import Photo
-from lesionfast.network import confidence
+from lesionfast.network import confidence, weights
 from lesionfast.network.prediction import FLIPS, Maps, Prediction, Thumbnail
 from lesionfast.network.unet import JACCARD_CHANNEL, SKIN_CHANNEL, normalise
 from lesionfast.network.weights import load_weights
@@ -72,3 +72,16 @@ def test_a_region_is_examined_as_by_the_formulas(random):
         np.testing.assert_allclose(region.field, field, atol=2e-4)
         sums = confidence.mask_sums(inputs, logits, probability, slow.doubled(cells[None])[0], mask)
         np.testing.assert_allclose(region.features, confidence.confidence_features(sums), atol=1e-3)
+
+
+def test_rounded_weights_are_the_shipped_ones(tmp_path, monkeypatch, sample):
+    shipped = load_weights()
+    shipped.save_rounded(tmp_path / "rounded")
+    monkeypatch.setattr(weights, "ROUNDED", tmp_path / "rounded")
+    rounded = weights._shipped.__wrapped__()
+    inputs = normalise(Thumbnail.of(Photo.from_array(sample.image)).planes)
+    assert "arrays" not in vars(rounded)
+    np.testing.assert_array_equal(rounded.network.head(inputs), shipped.network.head(inputs))
+    np.testing.assert_array_equal(rounded.calibration, shipped.calibration)
+    assert (rounded.digest, rounded.layers) == (shipped.digest, shipped.layers)
+    assert rounded.arrays.keys() == shipped.arrays.keys()
