@@ -111,6 +111,7 @@ def test_12_megapixels(page, large_run, figure):
         assert tab.mask.sum() > area + 10**5
         figure("On 12 MP, a frame of a brush stroke (the screen's own is 17 ms)", frames(gaps))
         time_the_grid(tab, "12 MP", figure)
+    time_a_cold_grid(page, large_run, "12 MP", figure)
 
 
 def test_a_grid_of_usual_photographs(page, data, tmp_path, figure):
@@ -119,6 +120,7 @@ def test_a_grid_of_usual_photographs(page, data, tmp_path, figure):
         tab = Tab(page, address)
         page.wait_for_timeout(3000)
         time_the_grid(tab, "1024x768", figure)
+    time_a_cold_grid(page, tmp_path / "out", "1024x768", figure)
 
 
 def time_the_grid(tab, size, figure):
@@ -131,6 +133,17 @@ def time_the_grid(tab, size, figure):
     )
     assert tab.text("receipt-text") == "Accepted 48, rejected 0"
     assert tab.page.locator("#tiles img").count() == 48
+
+
+def time_a_cold_grid(page, out, size, figure):
+    """On a server that has drawn none of the page's overlays."""
+    with reviewing(out) as (_, address):
+        page.goto("about:blank")
+        tab = Tab(page, f"{address}#grid=1&order=name&status=accepted")
+        page.wait_for_timeout(500)
+        cold = timed(tab, "input", page.select_option, "#status", "open")
+        assert page.locator("#tiles img").count() == 48
+    figure(f"A page that could not be fetched ahead, at {size}", median([cold]))
 
 
 def test_a_queue_of_100_000(page, tmp_path, figure):

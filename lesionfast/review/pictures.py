@@ -18,8 +18,6 @@ from lesionfast.review.curves import PhotoSnake
 #: Twice a tile of the grid, for screens with two pixels to a point; the line is to match.
 _THUMBNAIL_SIDE = 320
 _THUMBNAIL_STROKE = 3
-#: Enough for the stage of a usual window. A closer look fetches the full size.
-_PREVIEW_SIDE = 1200
 #: The one on the stage, those that the page fetches ahead, and the one before.
 _PHOTOGRAPHS_KEPT = 4
 
@@ -35,10 +33,13 @@ class OpenPhotograph:
         """The snake on it."""
         return PhotoSnake(self.photo)
 
-    def picture(self, *, is_preview: bool) -> bytes:
-        """A JPEG in stored order with no tags, so that the page turns it together with its mask."""
+    def picture(self, side: int | None) -> bytes:
+        """A JPEG of at most some pixels a side.
+
+        It is in stored order and has no tags, so that the page turns it together with its mask.
+        """
         photo = self.photo
-        shape = bounded_shape(photo.shape, _PREVIEW_SIDE if is_preview else None)
+        shape = bounded_shape(photo.shape, side)
         if shape != photo.shape:
             photo = Photo.from_array(photo.resized(shape)[0], 0)
         return _encode(Image.fromarray(photo.rows(0, shape[0])), "JPEG", quality=92, subsampling=0)

@@ -88,10 +88,11 @@ def thumbnail(number: int) -> flask.Response:
     return flask.Response(thumbnail_of(current_session(), number), mimetype="image/jpeg")
 
 
-@routes.get("/images/<int:number>/<any(preview, full):size>")
-def picture(number: int, size: str) -> flask.Response:
+@routes.get("/images/<int:number>/picture")
+@routes.get("/images/<int:number>/picture/<int(min=1):side>")
+def picture(number: int, side: int | None = None) -> flask.Response:
     photograph = photograph_of(current_session().usable(number))
-    return flask.Response(photograph.picture(is_preview=size == "preview"), mimetype="image/jpeg")
+    return flask.Response(photograph.picture(side), mimetype="image/jpeg")
 
 
 @routes.post("/decisions")

@@ -18,12 +18,13 @@ from lesionfast.batch.migration import migrate
 from lesionfast.batch.notices import Notice
 from lesionfast.batch.outputs import fingerprint
 from lesionfast.batch.records import Record
-from lesionfast.batch.reviews import PAGE, Reviews, Revision, Verdict, encode_correction
+from lesionfast.batch.reviews import PAGE, Review, Reviews, Revision, Verdict, encode_correction
 from lesionfast.batch.safekeeping import checksum
 from lesionfast.batch.work import Segmenting
 from lesionfast.batch.writer import RunWriter
 from lesionfast.core.errors import ImageError, LesionfastError, ParameterError
 from lesionfast.core.outline import Outline
+from lesionfast.core.types import Shape
 from lesionfast.files import storage
 from lesionfast.files.masks import decode_drawn_mask, decode_mask
 from lesionfast.ops.spline import Spline
@@ -141,11 +142,8 @@ class ReviewSession:
         with self._lock:
             review = self.reviews.find(record)
         drawings = list(computed)
-        for revision in review.revisions if review else ():
-            assert review is not None
-            mask = review._replace(revisions=[revision]).correction(record.shape)
-            curve = Spline(revision.control_points) if revision.control_points else None
-            drawings += computed if mask is None else [Drawing(mask, curve, revision.pinned or ())]
+        for correction in _corrections(review, record.shape) if review else ():
+            drawings += [correction] if correction else computed
         history: list[Drawing] = []
         for drawing in (*drawings, Drawing(stored)):
             if not history or fingerprint(drawing.mask) != fingerprint(history[-1].mask):
@@ -256,6 +254,14 @@ class ReviewSession:
             _log(notice)
             self._notices.append(f"{notice}.")
         return not any(notice.kind == "not_exported" for notice in notices)
+
+
+def _corrections(review: Review, shape: Shape) -> Iterator[Drawing | None]:
+    """Each revision's, or None for one that has the computed mask."""
+    for revision in review.revisions:
+        mask = review._replace(revisions=[revision]).correction(shape)
+        curve = Spline(revision.control_points) if revision.control_points else None
+        yield None if mask is None else Drawing(mask, curve, revision.pinned or ())
 
 
 def _revision(decision: Decision, record: Record, earlier: list[Revision]) -> Revision:

@@ -99,6 +99,8 @@ def test_the_grid_rejects_the_marked_and_accepts_the_rest(make_run, visit, serve
 
 def test_the_grid_takes_no_verdict_until_it_is_full(tab, out):
     tab.page.route("**/thumbnail*", lambda route: None)
+    tab.page.reload(wait_until="domcontentloaded")
+    tab.settle()
     tab.page.keyboard.press("g")
     tab.page.wait_for_timeout(400)
     tab.page.keyboard.press("a")

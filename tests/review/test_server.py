@@ -40,7 +40,7 @@ def test_photographs_are_segmented_first_and_only_the_page_is_answered(photos, t
             (403, ask(root + "/guess/", "static/main.js")),
             (403, ask(address, "queue", Host="example.org")),
             (403, ask(address, "decisions", {"decisions": []}, Origin="http://localhost:1")),
-            (404, ask(address, "images/3/full")),
+            (404, ask(address, "images/3/picture")),
             (404, ask(address, "static/../server.py")),
             (413, ask(address, "decisions", {"decisions": []}, **too_long)),
         ]

@@ -10,6 +10,7 @@ from PIL import Image
 import lesionfast
 from lesionfast import FolderError, Spline, segment_files
 from lesionfast.batch.folder import RunFolder
+from lesionfast.datasets.truth import TruthOptions
 from lesionfast.review.queue import id_of
 from lesionfast.review.session import Decision, ReviewSession
 from tests.batch.acts import mask_of, review
@@ -46,11 +47,12 @@ def test_everything_uses_the_correction(corrected, photos, tmp_path):
     Image.fromarray(DRAWN).save(tmp_path / f"truth/{name[:-4]}_segmentation.png")
     assert lesionfast.evaluate(out, tmp_path / "truth").scores[name].jaccard == 1
     pytest.importorskip("torch")
-    pairs = pytest.importorskip("lesionfast.training.pairs").load_pairs(photos, out)
-    assert rejected not in pairs.names
-    assert pairs.pixels[pairs.names.index(name), 3].mean() / 255 == pytest.approx(
-        DRAWN.mean(), rel=0.01
-    )
+    load = pytest.importorskip("lesionfast.training.pairs").load_training_set
+    pairs, pixels, _ = load(photos, out, TruthOptions())
+    names = [pair.name for pair in pairs]
+    assert len(names) == 2
+    assert rejected not in names
+    assert pixels[0, 3].mean() / 255 == pytest.approx(DRAWN.mean(), rel=0.01)
 
 
 def test_no_run_costs_a_correction(corrected, photos, tmp_path):

@@ -144,7 +144,9 @@ def test_an_edit_outlives_reject_and_no_lesion(tab, out, key):
 
 def test_what_cannot_be_shown_gets_no_verdict_and_blocks_nothing(tab, out):
     (out / "masks/b_segmentation.png").unlink()
-    tab.page.route(f"**/{tab.ask('queue.ids[2]')}/preview", lambda route: route.fulfill(body="no"))
+    tab.page.route(
+        f"**/{tab.ask('queue.ids[2]')}/picture/*", lambda route: route.fulfill(body="no")
+    )
     tab.page.reload()
     tab.decide("a")
     for name, problem in (("b.jpg", "is missing"), ("c.jpg", "cannot be shown")):

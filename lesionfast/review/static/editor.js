@@ -13,17 +13,17 @@ const PICTURES_AHEAD = 2;
  * @typedef {object} Shown
  * @property {number} id
  * @property {Draft} [draft] Only if both the photograph and its mask are on the stage.
- * @property {ImageBitmap} [picture]
- * @property {string} [problem] Why they are not.
+ * @property {ImageBitmap} [preview] The photograph, at the stage's size.
+ * @property {ImageBitmap} [full] At its own size, or the preview until that has come.
+ * @property {string} [problem] Why there is no draft.
  * @property {number} since When it first stood on the screen.
  * @property {Point} [lastPlace] Where a tool was last used.
- * @property {boolean} [isSharp] Whether the full-size picture has been asked for.
  */
 
 class Editor {
   /** @type {Shown | null} */
   shown = null;
-  isOpening = false;
+  isOpening = true;
   /** @type {Partial<Step> | null} What the gesture under way would make of the present step. */
   preview = null;
   /** How many edits wait for the server. */
@@ -91,16 +91,20 @@ class Editor {
     });
   }
 
-  /** Fetch the full-size picture, once the zoom shows more than the preview holds. */
-  async sharpen() {
+  /** The photograph. Its full size is fetched once the zoom shows more than the preview holds. */
+  get picture() {
     const { shown } = this;
-    if (!(shown?.picture && shown.draft) || shown.isSharp) return;
-    const width = shown.draft.shape[1];
-    const needed = Math.min(viewport.scale * devicePixelRatio, 1) * width;
-    if (shown.picture.width >= needed) return;
-    shown.isSharp = true;
-    shown.picture = await picture(`images/${shown.id}/full`).catch(() => shown.picture);
-    changed();
+    if (!(shown?.preview && shown.draft)) return undefined;
+    const needed = Math.min(viewport.scale * devicePixelRatio, 1) * shown.draft.shape[1];
+    if (shown.preview.width >= needed) return shown.preview;
+    if (!shown.full) {
+      shown.full = shown.preview;
+      picture(`images/${shown.id}/picture`).then(
+        (full) => run(() => Object.assign(shown, { full })),
+        () => {}, // The preview will do.
+      );
+    }
+    return shown.full;
   }
 
   /** @param {number} id */
@@ -132,7 +136,7 @@ class Editor {
     if (notice) say(notice);
     if (this.shown?.id !== id || !this.shown.draft)
       viewport.show(drawing.shape, drawing.orientation);
-    return { ...shown, picture: preview, draft: draftOf(entry, drawing) };
+    return { ...shown, preview, draft: draftOf(entry, drawing) };
   }
 
   #fetchAhead() {
@@ -145,7 +149,8 @@ class Editor {
  * @param {number} id
  * @returns {Promise<ImageBitmap | Error>}
  */
-const fetchPreview = (id) => picture(`images/${id}/preview`).catch((error) => error);
+const fetchPreview = (id) =>
+  picture(`images/${id}/picture/${viewport.side}`).catch((error) => error);
 
 /**
  * This tab's earlier draft of an image, brought up to date, or else a new one.

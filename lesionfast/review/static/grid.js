@@ -23,6 +23,8 @@ class Grid {
   /** When the whole page first stood on the screen. */
   since = Infinity;
   #openings = 0;
+  /** Which page has been fetched while the editor is shown. */
+  #prepared = "";
   /** @type {Map<string, Promise<HTMLImageElement | null>>} This page's overlays and the next's. */
   #overlays = new Map();
 
@@ -37,17 +39,10 @@ class Grid {
 
   async open() {
     const opening = ++this.#openings;
-    const ids = queue.ids.slice(this.start, this.start + 2 * PAGE_SIZE);
     this.since = Infinity;
-    await queue.fetchEntries(ids);
+    this.#prepared = "";
+    const [here, next] = await this.#entries();
     if (opening !== this.#openings) return;
-    const entries = ids.map((id) => queue.entries.get(id));
-    const [here, next] = [entries.slice(0, PAGE_SIZE), entries.slice(PAGE_SIZE)].map((page) =>
-      page.filter((entry) => entry !== undefined),
-    );
-    const wanted = new Set([...here, ...next].map(thumbnailPath));
-    for (const path of this.#overlays.keys()) if (!wanted.has(path)) this.#overlays.delete(path);
-
     this.tiles = here.map(newTile);
     element("tiles").replaceChildren(...this.tiles.map(({ node }) => node));
     changed();
@@ -59,10 +54,32 @@ class Grid {
     this.#fetchAhead(next, opening);
   }
 
+  /** Fetch the page at the queue's place meanwhile, so that it opens at once. */
+  async prepare() {
+    const page = String(queue.ids.slice(this.start, this.start + PAGE_SIZE));
+    if (page === this.#prepared) return;
+    this.#prepared = page;
+    const opening = ++this.#openings;
+    const [here] = await this.#entries().catch(() => [[]]);
+    await this.#fetchAhead(here, opening);
+  }
+
   /** @param {number} id */
   toggle(id) {
     const isOpen = this.undecided.some((entry) => entry.id === id);
     if (!this.marked.delete(id) && isOpen) this.marked.add(id);
+  }
+
+  /** @returns {Promise<Entry[][]>} This page's and the next's. Other overlays are let go. */
+  async #entries() {
+    const ids = queue.ids.slice(this.start, this.start + 2 * PAGE_SIZE);
+    await queue.fetchEntries(ids);
+    const pages = [ids.slice(0, PAGE_SIZE), ids.slice(PAGE_SIZE)].map((page) =>
+      page.flatMap((id) => queue.entries.get(id) ?? []),
+    );
+    const wanted = new Set(pages.flat().map(thumbnailPath));
+    for (const path of this.#overlays.keys()) if (!wanted.has(path)) this.#overlays.delete(path);
+    return pages;
   }
 
   /** @param {Tile} tile */
@@ -80,7 +97,7 @@ class Grid {
    */
   async #fetchAhead(entries, opening) {
     for (const entry of entries) {
-      if (opening === this.#openings && queue.isGrid) await this.#overlay(entry);
+      if (opening === this.#openings) await this.#overlay(entry);
     }
   }
 

@@ -32,10 +32,11 @@ function commandOf(event) {
 /** @param {KeyboardEvent} event */
 function press(event) {
   const { key, target, repeat } = event;
-  if (target instanceof HTMLSelectElement || target instanceof HTMLInputElement) {
+  if (target instanceof HTMLElement && target.matches("select, #search")) {
     if (key === "Escape" || (key === "Enter" && target.id === "search")) target.blur();
     return;
   }
+  if (target === element("brush-size") && key.startsWith("Arrow")) return;
   if (target instanceof HTMLButtonElement && (key === "Enter" || key === " ")) {
     if (repeat) event.preventDefault();
     return;

@@ -16,6 +16,7 @@ export async function show(place = queue.place, isGrid = queue.isGrid) {
   element("show-single").ariaPressed = String(!isGrid);
   element("show-grid").ariaPressed = String(isGrid);
   await Promise.all([editor.open(isGrid ? undefined : queue.ids[place]), isGrid && grid.open()]);
+  if (!queue.isGrid) grid.prepare();
 }
 
 /**

@@ -36,6 +36,7 @@ class Queue {
     const { ids, first, counts } = await json(`queue?${filterValues()}`);
     if (query !== this.#queries) return false;
     this.ids = ids;
+    this.entries.clear(); // Other tabs may have changed them.
     this.counts = counts;
     this.place = ids.includes(preferred) ? ids.indexOf(preferred) : first;
     return true;

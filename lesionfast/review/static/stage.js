@@ -40,7 +40,7 @@ function drawStage() {
   const { shown, step } = editor;
   const tool = TOOLS[toolName()];
   const projected = tool === snakeTool ? projection.picture : undefined;
-  drawPhoto(projected ?? shown?.picture, step?.mask.shape);
+  drawPhoto(projected ?? editor.picture, step?.mask.shape);
   drawMask(step?.mask, tool.tints ?? false);
   element("marks").replaceChildren(...((step && tool.marks?.()) ?? []));
   element("stage").classList.toggle("panning", pointer.pans);
@@ -48,7 +48,6 @@ function drawStage() {
   const nothing = editor.isOpening ? "" : "No image matches these filters.";
   setText(element("problem"), shown ? (shown.problem ?? "") : nothing);
   setText(element("hint"), step ? tool.hint() : "");
-  editor.sharpen();
 }
 
 function drawBars() {

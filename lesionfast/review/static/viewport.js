@@ -25,6 +25,11 @@ export class Viewport {
     return Math.hypot(this.matrix.a, this.matrix.b);
   }
 
+  /** The stage's longer side, in the screen's own pixels. */
+  get side() {
+    return Math.ceil(Math.max(this.#width, this.#height) * devicePixelRatio);
+  }
+
   /** @returns {Box} What is in view. It may reach beyond the photograph. */
   get visible() {
     return boxRound([this.toImage(0, 0), this.toImage(this.#width, this.#height)]);
