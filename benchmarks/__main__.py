@@ -1,4 +1,4 @@
-"""Measure everything, and write docs/performance.md and its plot: python -m benchmarks"""
+"""Measure everything, and write docs/results/performance.md and its plot: python -m benchmarks"""
 
 import subprocess
 import sys
@@ -60,4 +60,4 @@ if __name__ == "__main__":
         processor=processor(),
         version=metadata.version,
     )
-    (HERE.parent / "docs/performance.md").write_text(page)
+    (HERE.parent / "docs/results/performance.md").write_text(page)

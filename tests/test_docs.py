@@ -11,7 +11,7 @@ import pytest
 from lesionfast import segment_files
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 #: These need a browser, a cluster, a GPU or a compiler, and have tests of their own.
 ELSEWHERE = re.compile(r"lesionfast (review|freeze)|--scheduler|--device|\$")
 NEEDS_TORCH = re.compile(r"lesionfast train|import torch|lesionfast\.training")
