@@ -26,7 +26,6 @@ UNFINISHED = tuple(
         "comparison",
         "datasets",
         "evaluation",
-        "ops.hair",
         "tensors",
         "training",
     )

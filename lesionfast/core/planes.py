@@ -13,6 +13,9 @@ def luminance_of(planes: Planes) -> Grey:
 
 
 def _merged(planes: Planes) -> NDArray[np.uint8]:
+    interleaved = np.moveaxis(planes, 0, -1)
+    if len(planes) == 3 and interleaved.flags.c_contiguous:  # The planes are a view of such pixels.
+        return interleaved
     red, green, blue = (planes[index % len(planes)].ravel() for index in range(3))
     colour.merge(red, green, blue, (rgb := np.empty((*planes.shape[1:], 3), np.uint8)).ravel())
     return rgb

@@ -1,42 +1,52 @@
-"""DullRazor (Lee et al., 1997), with a test for strands that holds at any angle."""
+"""Removing hair from a photograph."""
 
-import functools
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from lesionfast.core.checks import check_range
 from lesionfast.core.errors import ParameterError
-from lesionfast.core.padding import edged, padded
 from lesionfast.core.photo import Photo
 from lesionfast.core.planes import like_image
-from lesionfast.core.types import Mask, Planes, Shape
-from lesionfast.ops.morphology import Line, dilate, erode, square
-from lesionfast_kernels import hair as kernels
+from lesionfast.core.types import Mask
+from lesionfast.files.images import Source, open_photo
+from lesionfast.ops import dull_razor, strands
 
-Fill = Literal["interpolate", "nearest"]
-
-THRESHOLD = 24
-_DIRECTIONS = np.arange(30) * np.pi / 30
-# In hair units. The ends come first, since that is where a wrong direction leaves the strand.
-_ALONG = np.array(sorted(range(-20, 21, 2), key=abs, reverse=True))
-_FLANKS = 8 + 4 * (np.abs(_ALONG) // 2 % 3)  # Staggered, so that no lattice fits between them.
+_THRESHOLDS = {"strands": strands.THRESHOLD, "dullrazor": dull_razor.THRESHOLD}
 
 
 class HairRemoval(NamedTuple):
-    #: The image without hair, as uint8 in the input's layout.
+    """An image without its hair, and where the hair was.
+
+    Attributes
+    ----------
+    image
+        As uint8. It has the layout of an array that was given, and is otherwise
+        (height, width, 3) RGB, in the orientation of the stored pixels.
+    mask
+        True on the pixels that were taken for hair.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> shaved, hair = lesionfast.remove_hair(draw_lesion(hairs=20).image)
+    >>> shaved.shape, hair.shape
+    ((480, 640, 3), (480, 640))
+    """
+
     image: NDArray[np.uint8]
-    #: The pixels that were taken for hair.
     mask: Mask
 
 
 def remove_hair(
-    image: ArrayLike,
+    image: Source,
     *,
-    threshold: float = THRESHOLD,
+    method: Literal["strands", "dullrazor"] = "strands",
+    threshold: float | None = None,
     scale: float | None = None,
-    fill: Fill = "interpolate",
+    fill: dull_razor.Fill = "interpolate",
     channel_axis: int | None = -1,
 ) -> HairRemoval:
     """Find dark, long and thin strands, and replace them from the skin on either side.
@@ -44,83 +54,65 @@ def remove_hair(
     Parameters
     ----------
     image
-        Grey, RGB or RGBA, as uint8, uint16 or floats in [0, 1].
+        Anything that `segment` takes: a path, a file or its bytes, a Pillow image, or an array.
+    method
+        "strands" follows hair round bends and through crossings, and changes no other pixel.
+        "dullrazor" is the step of `superpixel-paper`, which finds only straight, lone hair.
     threshold
-        How much darker than its surroundings a hair is in some channel, in levels of 0 to 255.
+        How much darker than the skin on both sides a hair is, in levels of 0 to 255. By default
+        it is 8 in luminance for "strands", and 24 in any channel for "dullrazor".
     scale
-        The unit of length, in pixels: strands are up to about 8 units wide, and straight over 40.
+        The unit of length, in pixels: strands are up to about 8 units wide, and at least 40 long.
         By default it is the image's long side divided by 512, but at least 0.5.
     fill
         Interpolate across the hair as Lee does, or copy the nearest side as Rout does.
+    channel_axis
+        The colour axis of three-dimensional arrays.
+
+    Returns
+    -------
+    HairRemoval
+        The image without hair, and the hair's mask.
+
+    Raises
+    ------
+    ImageError
+        If the image cannot be read.
+    ParameterError
+        If an option is unknown or out of range.
+
+    References
+    ----------
+    Lee, Ng, Gallagher, Coldman and McLean, "DullRazor: A software approach to hair removal from
+    images", Computers in Biology and Medicine 27, 1997.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import lesionfast
+    >>> image = np.full((200, 200), 180, np.uint8)
+    >>> image[100] = 40
+    >>> int(lesionfast.remove_hair(image).image.min())
+    180
     """
-    photo = Photo.from_array(image, channel_axis)
-    scale = hair_scale(photo.shape) if scale is None else scale
-    check_range("threshold", threshold, 0, 255)
-    check_range("scale", scale, 0.5, 64)
+    if method not in tuple(_THRESHOLDS):
+        raise ParameterError(f"method must be 'strands' or 'dullrazor', not {method!r}")
     if fill not in ("interpolate", "nearest"):
         raise ParameterError(f"fill must be 'interpolate' or 'nearest', not {fill!r}")
-    planes, hair = remove_from_planes(photo.planes(), threshold, scale, fill)
-    return HairRemoval(like_image(planes, image, channel_axis), hair)
+    photo = open_photo(image, channel_axis)
+    threshold = _THRESHOLDS[method] if threshold is None else threshold
+    scale = dull_razor.hair_scale(photo.shape) if scale is None else scale
+    check_range("threshold", threshold, 0, 255)
+    check_range("scale", scale, 0.5, 64)
 
+    if method == "dullrazor":
+        planes, hair = dull_razor.remove_from_planes(photo.planes(), threshold, scale, fill)
+    else:
+        rgb = photo.rows(0, photo.shape[0])
+        hair = strands.find_hair(Photo.from_array(rgb).luminance(), threshold, scale)
+        planes = np.moveaxis(strands.fill_hair(rgb, hair, blend=fill == "interpolate"), -1, 0)
 
-def hair_scale(shape: Shape) -> float:
-    return max(max(shape) / 512, 0.5)
-
-
-def remove_from_planes(
-    planes: Planes, threshold: float, scale: float, fill: Fill
-) -> tuple[Planes, Mask]:
-    hair = keep_strands(find_dark_lines(planes, threshold, scale), scale)
-    if not hair.any():
-        return planes, hair
-    return smooth_over(fill_across(planes, hair, scale, fill), hair, scale), hair
-
-
-def find_dark_lines(planes: Planes, threshold: float, scale: float) -> Mask:
-    """Pixels that a closing with a line, in one of four directions, brightens in some channel."""
-    axial, diagonal = round(5 * scale), round(3.5 * scale)
-    lines = Line(0, 1, axial), Line(1, 0, axial), Line(1, 1, diagonal), Line(1, -1, diagonal)
-    dark = np.zeros(planes.shape[1:], bool)
-    for plane in planes:
-        inverted = ~plane  # A dilation is the erosion of this.
-        closings = (erode(~erode(inverted, ((line,),)), ((line,),)) for line in lines)
-        dark |= functools.reduce(np.maximum, closings) - plane > int(threshold)
-    return dark
-
-
-def keep_strands(dark: Mask, scale: float) -> Mask:
-    """The dark pixels on long, thin lines, and a unit's width round them for the blurred edge.
-
-    A pigment network is as dark and thin as hair, but no long line through it has clear flanks.
-    """
-    if not dark.any():
-        return dark
-    unit, margin = square(max(round(scale), 1)), int(26 * scale) + 4
-    near_dark = padded(dilate(dark, unit), margin, False)
-    forwards = np.exp(1j * _DIRECTIONS)[:, None] * scale
-    flanks = [forwards * (_ALONG + side * _FLANKS) for side in (1j, -1j)]
-    lines, flanking = (
-        (np.round(points.imag + 1e-6) * near_dark.shape[1] + np.round(points.real + 1e-6)).astype(
-            np.int64
-        )
-        for points in (forwards * _ALONG, np.hstack(flanks))
-    )
-    strands, seeds = np.zeros_like(near_dark), padded(dark, margin, False)
-    flat = [each.view(np.uint8).ravel() for each in (seeds, near_dark, strands)]
-    kernels.trace_strands(flat[0], flat[1], lines, flanking, flat[2])
-    return dilate(dilate(strands[margin:-margin, margin:-margin], unit) & dark, unit)
-
-
-def fill_across(planes: Planes, hair: Mask, scale: float, fill: Fill) -> Planes:
-    filled, reach = planes.copy(), round(16 * scale)
-    kernels.fill_across(filled, hair, np.flatnonzero(hair), reach, fill == "interpolate")
-    return filled
-
-
-def smooth_over(planes: Planes, hair: Mask, scale: float) -> Planes:
-    """The adaptive median: 5x5 samples a unit apart, on and beside the hair only."""
-    spacing, smoothed = max(round(scale), 1), planes.copy()
-    pixels = np.flatnonzero(dilate(hair, square(spacing)))
-    for plane in smoothed:
-        kernels.median_at(edged(plane, 2 * spacing), spacing, pixels, plane)
-    return smoothed
+    array: Any = image
+    if isinstance(image, list | tuple) or getattr(image, "ndim", 0) > 1:
+        return HairRemoval(like_image(planes, array, channel_axis), hair)
+    return HairRemoval(np.ascontiguousarray(np.moveaxis(planes, 0, -1)), hair)

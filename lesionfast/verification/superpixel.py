@@ -3,7 +3,7 @@
 from lesionfast.core.types import Doubles
 from lesionfast.methods.superpixel.method import Superpixel
 from lesionfast.methods.superpixel.regions import median_colours
-from lesionfast.ops import hair
+from lesionfast.ops import dull_razor
 from lesionfast.ops.cmeans import fuzzy_cmeans
 from lesionfast.ops.colour import lab
 from lesionfast.ops.filters import blur_planes
@@ -11,7 +11,7 @@ from lesionfast.ops.reconstruction import multiscale_reconstruction
 from lesionfast.ops.texture import equalize_planes
 from lesionfast.ops.variance import variance_relief
 from lesionfast.ops.watershed import watershed
-from lesionfast.reference import hair as slow_hair
+from lesionfast.reference import dull_razor as slow_razor
 from lesionfast.reference import superpixel as slow
 from lesionfast.verification.comparing import DOUBLE, SINGLE
 from lesionfast.verification.twins import Twin, Twins, beyond_rounding
@@ -28,10 +28,10 @@ def _cluster(points: Doubles, weights: Doubles, clusters: int, fuzziness: float)
 
 def twins(method: Superpixel) -> Twins:
     return {
-        slow_hair.find_dark_lines: Twin("hair: closings", hair.find_dark_lines),
-        slow_hair.keep_strands: Twin("hair: long and thin", hair.keep_strands),
-        slow_hair.fill_across: Twin("hair: replacement", hair.fill_across),
-        slow_hair.smooth_over: Twin("hair: median", hair.smooth_over),
+        slow_razor.find_dark_lines: Twin("hair: closings", dull_razor.find_dark_lines),
+        slow_razor.keep_strands: Twin("hair: long and thin", dull_razor.keep_strands),
+        slow_razor.fill_across: Twin("hair: replacement", dull_razor.fill_across),
+        slow_razor.smooth_over: Twin("hair: median", dull_razor.smooth_over),
         slow.equalize: Twin("DOTHE", equalize_planes),
         slow.blur: Twin("Gaussian", blur_planes, SINGLE, beyond_rounding),
         slow.lab: Twin("L*a*b*", lab, _LAB),

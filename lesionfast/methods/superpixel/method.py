@@ -17,7 +17,7 @@ from lesionfast.methods.parameters import Range
 from lesionfast.methods.shared.prepared import PreparedImage
 from lesionfast.methods.shared.training_free import TrainingFree
 from lesionfast.methods.superpixel.regions import median_colours
-from lesionfast.ops import hair
+from lesionfast.ops import dull_razor
 from lesionfast.ops.cmeans import fuzzy_cmeans
 from lesionfast.ops.colour import lab
 from lesionfast.ops.filters import blur, blur_planes
@@ -124,8 +124,10 @@ class Superpixel(TrainingFree):
         self, planes: Planes, valid: Mask | None, prepared: PreparedImage | None
     ) -> Detection:
         if self.remove_hair:
-            scale = hair.hair_scale(planes.shape[1:])
-            planes, _ = hair.remove_from_planes(planes, hair.THRESHOLD, scale, self.hair_fill)
+            scale = dull_razor.hair_scale(planes.shape[1:])
+            planes, _ = dull_razor.remove_from_planes(
+                planes, dull_razor.THRESHOLD, scale, self.hair_fill
+            )
         enhanced = equalize_planes(planes, valid) if self.equalize else planes
         relief = self.relief(enhanced)
         basins = multiscale_reconstruction(

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from lesionfast.reference import hair
 from lesionfast.reference import superpixel as steps
+from lesionfast.reference.dull_razor import dull_razor
 from lesionfast.reference.finishing import finish
 from lesionfast.reference.preparation import PreparedImage, prepare
 from lesionfast.reference.stages import Array
@@ -29,7 +29,7 @@ def find_region(planes: Array, valid: Array, image: PreparedImage | None, parame
     """The paper's own steps, on (3, height, width) planes."""
     # Section 4.2: DullRazor removes the hair, and DOTHE enhances the texture.
     if parameters.remove_hair:
-        planes = hair.dull_razor(planes, parameters.hair_fill)
+        planes = dull_razor(planes, parameters.hair_fill)
     enhanced = steps.equalize(planes, valid) if parameters.equalize else planes
 
     # Eqs. 1 and 2: a Gaussian filter.
