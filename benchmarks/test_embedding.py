@@ -71,14 +71,15 @@ def photo(data, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "contender", ["lesionfast", "its command", "an ordinary install", "yardstick script"]
+    "contender",
+    ["lesionfast", "the command `segment`", "the same call, not frozen", "yardstick script"],
 )
 def test_a_frozen_process(race, pythons, photo, tmp_path, contender):
     """A whole process with the frozen wheel, from one 1024x768 JPEG to its mask."""
     one_file = "-c", ONE_FILE, photo, tmp_path / "mask.png", "auto"
     commands = {
         "lesionfast": (pythons["frozen"], *one_file),
-        "its command": (
+        "the command `segment`": (
             pythons["frozen"],
             "-m",
             "lesionfast",
@@ -88,7 +89,7 @@ def test_a_frozen_process(race, pythons, photo, tmp_path, contender):
             tmp_path,
             "--overwrite",
         ),
-        "an ordinary install": (pythons["ordinary"], *one_file),
+        "the same call, not frozen": (pythons["ordinary"], *one_file),
         "yardstick script": (pythons["yardstick"], yardstick.__file__, tmp_path / "in", tmp_path),
     }
     race(output, *commands[contender], rounds=21)

@@ -5,7 +5,7 @@ import importlib
 import re
 from pathlib import Path
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names are those that __init__.pyi imports. Each loads on first use.
 _STUB = Path(__file__).with_suffix(".pyi").read_text()

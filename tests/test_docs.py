@@ -1,14 +1,17 @@
-"""The manual's examples run, its links lead somewhere, and its reference is current."""
+"""The manual's examples run, its links lead somewhere, and it builds into a site."""
 
+import ast
 import re
-import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from lesionfast import segment_files
+from tests import public
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -73,6 +76,12 @@ def test_links(page):
         ]
 
 
-def test_the_reference_is_current():
-    reference = runpy.run_path(ROOT / "docs/reference.py")
-    assert reference["PAGE"].read_text() == reference["page"]()
+def test_the_site_builds_without_a_warning_and_has_every_public_name(tmp_path):
+    command = [sys.executable, "-m", "sphinx", "-q", "--fail-on-warning", ROOT / "docs", tmp_path]
+    subprocess.run(command, check=True)
+    page = (tmp_path / "reference/api.html").read_text("utf-8")
+    anchors = re.findall(r'id="(lesionfast\.[\w.]+)"', page)
+    for name, definition in (public.public_names() | public.returned_types()).items():
+        members = definition.members if isinstance(definition.node, ast.ClassDef) else ()
+        for wanted in (name, *(f"{name}.{member.name}" for member in members)):
+            assert any(anchor.endswith(f".{wanted}") for anchor in anchors), wanted

@@ -4,42 +4,31 @@ import ast
 import doctest
 import importlib
 import re
-import runpy
 from pathlib import Path
 
 import pytest
 
 from lesionfast.core.errors import MissingExtraError
+from tests import public
 
 ROOT = Path(__file__).parents[1]
-REFERENCE = runpy.run_path(ROOT / "docs/reference.py")
-PUBLIC = REFERENCE["public_names"]() | REFERENCE["returned_types"]()
+PUBLIC = public.public_names() | public.returned_types()
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for path in sorted((ROOT / "lesionfast").rglob("*.py"))
     if ">>> " in path.read_text("utf-8")
 ]
-#: Parts whose docstrings are not complete yet.
-UNFINISHED = tuple(
-    f"lesionfast.{part}"
-    for part in (
-        "comparison",
-        "datasets",
-        "evaluation",
-        "tensors",
-        "training",
-    )
-)
 
 
 def arguments(function):
-    names = [each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)]
-    return [name for name in names if name not in ("self", "cls")]
+    given = function.args
+    listed = [*given.args, given.vararg, *given.kwonlyargs, given.kwarg]
+    return [each.arg for each in listed if each and each.arg not in ("self", "cls")]
 
 
 def gaps(node, names, *, needs_example):
     """What a docstring lacks: its summary, an argument's or a field's entry, or a section."""
-    sections = REFERENCE["sections"](node)
+    sections = public.sections(node)
     entries = sections.get("Parameters", "") + "\n" + sections.get("Attributes", "")
     described = re.findall(r"\w+", " ".join(re.findall(r"^[^\s:][^:\n]*", entries, re.M)))
     missing = [f"an entry for {name}" for name in names if name not in described]
@@ -67,8 +56,6 @@ def test_a_public_name_is_fully_documented(name):
         missing = gaps(node, names, needs_example=True)
         for member in definition.members:
             missing += gaps(member, arguments(member), needs_example=False)
-    if missing and definition.module.startswith(UNFINISHED):
-        pytest.xfail("; ".join(missing))
     assert not missing, f"in {definition.module}: {'; '.join(missing)}"
 
 
@@ -79,11 +66,11 @@ def test_examples_run(name, tmp_path, monkeypatch):
         module = importlib.import_module(name)
     except MissingExtraError as error:
         pytest.skip(str(error))
-    public = {each.node.name for each in PUBLIC.values() if each.module == name}
+    names = {each.node.name for each in PUBLIC.values() if each.module == name}
     report = []
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     for test in doctest.DocTestFinder().find(module):
-        if test.name.removeprefix(f"{name}.").split(".")[0] in public:
+        if test.name.removeprefix(f"{name}.").split(".")[0] in names:
             test.globs = {"__name__": "__main__"}  # It must run as a user would paste it.
         runner.run(test, out=report.append)
     assert not runner.failures, "".join(report)

@@ -28,6 +28,11 @@ def seconds(function, *arguments):
     return statistics.median(times)
 
 
+def least_seconds(function, *arguments):
+    """The least of three measurements, since one slow call alone says little."""
+    return min(seconds(function, *arguments) for _ in range(3))
+
+
 def peak_bytes(function, *arguments):
     tracemalloc.start()
     function(*arguments)
@@ -95,6 +100,7 @@ def by_interface():
         for size, shape in SIZES.items():
             Image.fromarray(photograph(shape)).save(photo, quality=90)
             results[size] = {"decoding": (seconds(decode, 8), seconds(decode, 1))} | {
-                method: (seconds(call, method), seconds(command, method)) for method in METHOD_NAMES
+                method: (least_seconds(call, method), least_seconds(command, method))
+                for method in METHOD_NAMES
             }
     return results

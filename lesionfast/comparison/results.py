@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +46,18 @@ class Outcomes:
         By image, why the method failed on it.
     machines : set of str
         What the times were taken on.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> from PIL import Image
+    >>> image, mask = draw_lesion(0, (90, 120))
+    >>> Image.fromarray(image).save("arm.jpg")
+    >>> Image.fromarray(mask).save("arm_mask.png")
+    >>> comparison = lesionfast.compare("arm.jpg", ".", "report", ["auto"])
+    >>> list(comparison.outcomes["auto"].scores), comparison.outcomes["auto"].failures
+    (['arm.jpg'], {})
     """
 
     scores: dict[str, dict[str, float]]
@@ -53,21 +65,6 @@ class Outcomes:
     shares: dict[str, float]
     failures: dict[str, str]
     machines: set[str]
-
-    @classmethod
-    def of(cls, folder: RunFolder, records: dict[str, Record]) -> Self:
-        outcomes = cls({}, {}, {}, {}, set())
-        for image, record in records.items():
-            if not (record.trial and record.mask and record.width and record.height):
-                outcomes.failures[image] = record.error or ""
-                continue
-            outcomes.scores[image] = record.trial["scores"]
-            outcomes.masks[image] = folder / record.mask
-            outcomes.shares[image] = (record.area or 0) / (record.width * record.height)
-            if record.seconds:
-                outcomes.scores[image]["seconds"] = record.seconds
-                outcomes.machines.add(record.trial["machine"])
-        return outcomes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,40 +118,6 @@ class Comparison:
     problems: list[Problem]
     notes: list[str]
     seed: int
-
-    @classmethod
-    def of(
-        cls,
-        inputs: list[Input],
-        truth: Outcomes,
-        outcomes: dict[str, Outcomes],
-        parameters: dict[str, dict[str, Any]],
-        groupings: dict[str, Grouping],
-        problems: list[Problem],
-        notes: list[str],
-        seed: int,
-    ) -> Self:
-        working = [each for each in outcomes.values() if each.scores]
-        empty_scores = {}
-        for image in set[str]().union(*(each.failures for each in working)):
-            expected = read_mask(truth.masks[image]).mask
-            scores = score_masks(np.zeros_like(expected), expected, None)
-            diagonal = math.hypot(*expected.shape)
-            empty_scores[image] = vars(
-                replace(scores, hausdorff_95=diagonal, mean_boundary_distance=diagonal)
-            )
-        for each in working:
-            each.scores.update({image: empty_scores[image] for image in each.failures})
-        images = {photo.image: photo.source for photo in inputs}
-        scored = {"lesion size": by_size(truth.shares)}
-        for title, grouping in groupings.items():
-            kept = {
-                name: [image for image in group if image in images]
-                for name, group in grouping.items()
-            }
-            distinct_title = f"{title} (table)" if title == "lesion size" else title
-            scored[distinct_title] = {name: group for name, group in kept.items() if group}
-        return cls(images, truth, outcomes, parameters, scored, problems, notes, seed)
 
     def values(self, method: str, score: str = "jaccard") -> Doubles:
         """One method's score on each image.
@@ -235,3 +198,52 @@ class Comparison:
             f"{name}: {each['jaccard'].mean:.3f}" for name, each in self.summary.items()
         )
         return f"Comparison({len(self.images)} images; Jaccard of {means})"
+
+
+def read_outcomes(folder: RunFolder, records: dict[str, Record]) -> Outcomes:
+    """From the records of one method's run."""
+    outcomes = Outcomes({}, {}, {}, {}, set())
+    for image, record in records.items():
+        if not (record.trial and record.mask and record.width and record.height):
+            outcomes.failures[image] = record.error or ""
+            continue
+        outcomes.scores[image] = record.trial["scores"]
+        outcomes.masks[image] = folder / record.mask
+        outcomes.shares[image] = (record.area or 0) / (record.width * record.height)
+        if record.seconds:
+            outcomes.scores[image]["seconds"] = record.seconds
+            outcomes.machines.add(record.trial["machine"])
+    return outcomes
+
+
+def gather(
+    inputs: list[Input],
+    truth: Outcomes,
+    outcomes: dict[str, Outcomes],
+    parameters: dict[str, dict[str, Any]],
+    groupings: dict[str, Grouping],
+    problems: list[Problem],
+    notes: list[str],
+    seed: int,
+) -> Comparison:
+    """Score the failures as empty masks, and keep the groups to the scored images."""
+    working = [each for each in outcomes.values() if each.scores]
+    empty_scores = {}
+    for image in set[str]().union(*(each.failures for each in working)):
+        expected = read_mask(truth.masks[image]).mask
+        scores = score_masks(np.zeros_like(expected), expected, None)
+        diagonal = math.hypot(*expected.shape)
+        empty_scores[image] = vars(
+            replace(scores, hausdorff_95=diagonal, mean_boundary_distance=diagonal)
+        )
+    for each in working:
+        each.scores.update({image: empty_scores[image] for image in each.failures})
+    images = {photo.image: photo.source for photo in inputs}
+    scored = {"lesion size": by_size(truth.shares)}
+    for title, grouping in groupings.items():
+        kept = {
+            name: [image for image in group if image in images] for name, group in grouping.items()
+        }
+        distinct_title = f"{title} (table)" if title == "lesion size" else title
+        scored[distinct_title] = {name: group for name, group in kept.items() if group}
+    return Comparison(images, truth, outcomes, parameters, scored, problems, notes, seed)

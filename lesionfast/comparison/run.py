@@ -19,7 +19,7 @@ from lesionfast.batch.run import Run, Summary
 from lesionfast.batch.work import Job, Work
 from lesionfast.comparison.contenders import TRUTH, Contender, Entries, make_contenders
 from lesionfast.comparison.groups import metadata_groups
-from lesionfast.comparison.results import FORMAT, Comparison, Outcomes
+from lesionfast.comparison.results import FORMAT, Comparison, gather, read_outcomes
 from lesionfast.comparison.trials import CheckedTruth, Trial, TruthCheck
 from lesionfast.core.checks import check_range
 from lesionfast.core.errors import FolderError, ParameterError
@@ -78,7 +78,7 @@ def compare(
     methods : list or dict, optional
         A list, or a dict by label, of: names of methods and baselines; parameters such as
         ``Snake(stiffness=0)``; functions from a uint8 RGB array to a mask or a probability map;
-        and `Path`s of folders of those. By default, every method and the cheap baselines.
+        and the `Path` of a folder of those. By default, every method and the cheap baselines.
     grid : dict, optional
         Values by parameter. Each method runs with all combinations of those that it has.
     metadata : path, optional
@@ -118,13 +118,14 @@ def compare(
     --------
     >>> import tempfile
     >>> from PIL import Image
+    >>> import lesionfast
     >>> from lesionfast.samples import draw_lesion
     >>> image, mask = draw_lesion(0, (90, 120))
     >>> methods = {"otsu": "otsu", "nothing": lambda image: image[..., 0] < 0}
     >>> with tempfile.TemporaryDirectory() as data:
     ...     Image.fromarray(image).save(f"{data}/arm.jpg")
     ...     Image.fromarray(mask).save(f"{data}/arm_mask.png")
-    ...     comparison = compare(data, data, f"{data}/report", methods)
+    ...     comparison = lesionfast.compare(data, data, f"{data}/report", methods)
     >>> list(comparison.summary), comparison.summary["nothing"]["dice"].mean
     (['otsu', 'nothing'], 0.0)
     """
@@ -151,7 +152,7 @@ def compare(
     records, truth_problems = _split_off_problems(runs.finish(TRUTH, check, inputs))
     problems = pairing.problems + truth_problems
     inputs = _scorable([each for each in inputs if each.image in records], problems)
-    measured = Outcomes.of(check.folder, records)
+    measured = read_outcomes(check.folder, records)
     checked = {
         image: CheckedTruth(measured.masks[image], record.fingerprint)
         for image, record in records.items()
@@ -164,11 +165,9 @@ def compare(
         trial = Trial(folder, ("mask",), None, names, truths, options, checked, contender, machine)
         is_stale = contender.is_opaque and _has_changed(trial, inputs)
         done = runs.finish(contender.label, trial, inputs, anew=is_stale)
-        outcomes[contender.label] = Outcomes.of(folder, done)
+        outcomes[contender.label] = read_outcomes(folder, done)
     parameters = {each.label: each.identity for each in contenders}
-    comparison = Comparison.of(
-        inputs, measured, outcomes, parameters, groups, problems, notes, seed
-    )
+    comparison = gather(inputs, measured, outcomes, parameters, groups, problems, notes, seed)
     write_report(comparison, Path(output), prediction_options)
     return comparison
 

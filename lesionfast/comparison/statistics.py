@@ -16,28 +16,72 @@ _AT_ONCE = 100
 
 
 class Estimate(NamedTuple):
-    """One score of one method, over the images on which it is defined."""
+    """One score of one method, over the images on which it is defined.
+
+    Attributes
+    ----------
+    mean, median : float
+        Over the images.
+    low, high : float
+        The 95% percentile bootstrap interval of the mean.
+    images : int
+        On how many images the score is defined.
+    deviation : float
+        The sample's standard deviation.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> from PIL import Image
+    >>> image, mask = draw_lesion(0, (90, 120))
+    >>> Image.fromarray(image).save("arm.jpg")
+    >>> Image.fromarray(mask).save("arm_mask.png")
+    >>> comparison = lesionfast.compare("arm.jpg", ".", "report", ["auto"])
+    >>> jaccard = comparison.summary["auto"]["jaccard"]
+    >>> jaccard.images, jaccard.mean > 0.7
+    (1, True)
+    """
 
     mean: float
     median: float
-    #: The 95% percentile bootstrap interval of the mean.
     low: float
     high: float
-    #: On how many images the score is defined.
     images: int
-    #: The sample's standard deviation.
     deviation: float
 
 
 class PairedTest(NamedTuple):
-    """Whether two methods differ on the same images."""
+    """Whether two methods differ on the same images, by Wilcoxon's signed-rank test.
+
+    Attributes
+    ----------
+    first, second : str
+        The methods' labels.
+    difference : float
+        The mean of the first's Jaccard minus the second's.
+    p_value : float
+        Two-sided, for this pair alone.
+    corrected_p_value : float
+        By Holm's method, over all pairs.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> from PIL import Image
+    >>> image, mask = draw_lesion(0, (90, 120))
+    >>> Image.fromarray(image).save("arm.jpg")
+    >>> Image.fromarray(mask).save("arm_mask.png")
+    >>> comparison = lesionfast.compare("arm.jpg", ".", "report", ["auto", "otsu"])
+    >>> comparison.tests[0].is_significant  # One image shows nothing.
+    False
+    """
 
     first: str
     second: str
-    #: The mean of the first's score minus the second's.
     difference: float
     p_value: float
-    #: By Holm's method, over all pairs.
     corrected_p_value: float
 
     @property

@@ -61,7 +61,7 @@ class Photo:
 
     @classmethod
     def from_channels(cls, pixels: NDArray[Any], colours: tuple[int, ...]) -> Self:
-        """From `channels_last` pixels, whose `colours` are red, green and blue unless it is grey."""
+        """From `channels_last` pixels. Unless they are grey, `colours` are red, green and blue."""
         channels = pixels.shape[2]
         if channels > 4:
             raise ImageError(

@@ -49,6 +49,19 @@ class Problem(NamedTuple):
         The image, or for "no_mask" and "unused" the truth file.
     detail : str
         The rest of a sentence that begins with the name.
+
+    Examples
+    --------
+    >>> import lesionfast
+    >>> from lesionfast.samples import draw_lesion
+    >>> from PIL import Image
+    >>> image, mask = draw_lesion(0, (90, 120))
+    >>> Image.fromarray(image).save("arm.jpg")
+    >>> Image.fromarray(mask).save("arm_mask.png")
+    >>> Image.fromarray(image[::-1]).save("leg.jpg")
+    >>> comparison = lesionfast.compare(["arm.jpg", "leg.jpg"], ".", "report", ["auto"])
+    >>> [(problem.kind, problem.name) for problem in comparison.problems]
+    [('no_truth', 'leg.jpg')]
     """
 
     kind: Kind

@@ -30,6 +30,8 @@ class Detection:
         A function that gives the intermediate results by name, which cost nothing until then.
     quality
         The confidence and further flags, or None from a method that has no view of its own on them.
+    thumbnail
+        The whole photograph at the network's size, if the method has made that anyway.
 
     Examples
     --------
@@ -46,7 +48,6 @@ class Detection:
     flags: tuple[Flag, ...] = ()
     stages: Callable[[], dict[str, Any]] = dict
     quality: Quality | None = None
-    #: The whole photograph at the network's size, if the method has made that anyway.
     thumbnail: Planes | None = None
 
 

@@ -1,18 +1,16 @@
-"""Write the API reference from the docstrings: python docs/reference.py
+"""The public names, found in the source without importing it.
 
-It reads the source and imports none of it, so it needs no extra. The reference holds the names that
-`lesionfast` exports, a few in its modules, and every class of ours that those return or hold.
+They are what `lesionfast` exports, a few names in its modules, and every class of ours that those
+return or hold.
 """
 
 import ast
 import functools
 import re
-import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs/reference/api.md"
 
 #: Public names that are not `lesionfast.NAME`, and the modules that define them.
 IN_MODULES = {
@@ -138,84 +136,3 @@ def sections(node):
     """A NumPy-style docstring by heading. The text before the first is under ""."""
     parts = re.split(r"^([A-Z][\w ]*)\n-{3,}\n", ast.get_docstring(node) or "", flags=re.M)
     return dict(zip(["", *parts[1::2]], map(str.strip, parts[::2]), strict=True))
-
-
-def _markdown(node):
-    for heading, text in sections(node).items():
-        if heading:
-            yield f"*{heading}*"
-        if heading == "Examples":
-            yield f"```pycon\n{text}\n```"
-            continue
-        if heading in ("Parameters", "Attributes", "Returns", "Yields", "Raises"):
-            text = re.sub(r"^(\S.*)\n    ", r"- `\1`: ", text, flags=re.M).replace("\n    ", "\n  ")
-        yield text.replace("``", "`")
-
-
-def _default(module, value):
-    """A default as it is written or, for a named number, as its value."""
-    found = isinstance(value, ast.Name) and find(module, value.id)
-    is_number = found and isinstance(getattr(found.node, "value", None), ast.Constant)
-    return ast.unparse(found.node.value if is_number else value)
-
-
-def _argument(module, name, default):
-    return name if default is None else f"{name}={_default(module, default)}"
-
-
-def _signature(module, name, function):
-    if any("property" in ast.unparse(each) for each in function.decorator_list):
-        return name
-    given = function.args
-    defaults = [None] * (len(given.args) - len(given.defaults)) + given.defaults
-    listed = [
-        _argument(module, each.arg, default)
-        for each, default in zip(given.args, defaults, strict=True)
-        if each.arg not in ("self", "cls")
-    ]
-    if given.vararg or given.kwonlyargs:
-        listed.append(f"*{given.vararg.arg}" if given.vararg else "*")
-    for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True):
-        listed.append(_argument(module, each.arg, default))
-    if given.kwarg:
-        listed.append(f"**{given.kwarg.arg}")
-    return f"{name}({', '.join(listed)})"
-
-
-def _entry(name, definition):
-    module, node = definition
-    yield f"### {name}"
-    function = node if isinstance(node, ast.FunctionDef) else definition.constructor
-    if function:
-        yield _code(_signature(module, name, function))
-    elif definition.fields:
-        listed = [
-            _argument(owner.module, field.target.id, field.value)
-            for owner, field in definition.fields
-        ]
-        yield _code(f"{name}({', '.join(listed)})")
-    yield from _markdown(node)
-    if isinstance(node, ast.ClassDef):
-        for member in definition.members:
-            yield f"#### `{_signature(module, f'{name}.{member.name}', member)}`"
-            yield from _markdown(member)
-
-
-def _code(signature):
-    return f"```text\n{textwrap.fill(signature, 100, subsequent_indent='    ')}\n```"
-
-
-def page():
-    parts = ["# API reference", "`python docs/reference.py` writes this page from the docstrings."]
-    for title, introduction, definitions in (
-        ("Functions and classes", "Each of these is `lesionfast.NAME`.", public_names()),
-        ("Returned types", "Those above return or hold these.", returned_types()),
-    ):
-        parts += [f"## {title}", introduction]
-        for name in sorted(definitions, key=str.lower):
-            parts += filter(None, _entry(name, definitions[name]))
-    return "\n\n".join(parts) + "\n"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), "utf-8")
