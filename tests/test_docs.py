@@ -14,7 +14,7 @@ from lesionfast import segment_files
 from tests import public
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 #: These need a browser, a cluster, a GPU or a compiler, and have tests of their own.
 ELSEWHERE = re.compile(r"lesionfast (review|freeze)|--scheduler|--device|\$")
 NEEDS_TORCH = re.compile(r"lesionfast train|import torch|lesionfast\.training")
