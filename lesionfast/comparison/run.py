@@ -18,6 +18,7 @@ from lesionfast.batch.records import Record
 from lesionfast.batch.run import Run, Summary
 from lesionfast.batch.work import Job, Work
 from lesionfast.comparison.contenders import TRUTH, Contender, Entries, make_contenders
+from lesionfast.comparison.decoded import Decoded
 from lesionfast.comparison.groups import metadata_groups
 from lesionfast.comparison.results import FORMAT, Comparison, gather, read_outcomes
 from lesionfast.comparison.trials import CheckedTruth, Trial, TruthCheck
@@ -148,7 +149,8 @@ def compare(
 
     names = {photo.source: photo.image for photo in inputs}
     truths = {image: file.source for image, file in pairing.truths.items()}
-    check = TruthCheck(runs.folder(TRUTH), ("mask",), None, names, truths, options)
+    shared = (("mask",), None, names, truths, options, Decoded())
+    check = TruthCheck(runs.folder(TRUTH), *shared)
     records, truth_problems = _split_off_problems(runs.finish(TRUTH, check, inputs))
     problems = pairing.problems + truth_problems
     inputs = _scorable([each for each in inputs if each.image in records], problems)
@@ -162,7 +164,7 @@ def compare(
     outcomes = {}
     for contender in contenders:
         folder = runs.folder(contender.identity, is_ours=not contender.is_opaque)
-        trial = Trial(folder, ("mask",), None, names, truths, options, checked, contender, machine)
+        trial = Trial(folder, *shared, checked, contender, machine)
         is_stale = contender.is_opaque and _has_changed(trial, inputs)
         done = runs.finish(contender.label, trial, inputs, anew=is_stale)
         outcomes[contender.label] = read_outcomes(folder, done)

@@ -13,6 +13,7 @@ from lesionfast.batch.outputs import describe
 from lesionfast.batch.records import Record
 from lesionfast.batch.work import Job, Work
 from lesionfast.comparison.contenders import Contender
+from lesionfast.comparison.decoded import Decoded
 from lesionfast.core.errors import ImageError
 from lesionfast.core.flags import Quality
 from lesionfast.core.machine import loaded_code
@@ -23,11 +24,11 @@ from lesionfast.datasets.annotations import file_of
 from lesionfast.datasets.truth import TruthOptions, problem_with
 from lesionfast.evaluation.scores import Scores, score_masks
 from lesionfast.files import storage
-from lesionfast.files.images import open_encoded
 from lesionfast.files.masks import encode_mask, read_mask
 from lesionfast.methods.base import Detection
 from lesionfast.result import Result
-from lesionfast.segmentation import to_result
+
+_UNJUDGED = Quality(1.0, ())
 
 
 class CheckedTruth(NamedTuple):
@@ -45,6 +46,7 @@ class _Scoring(Work):
     #: Each image's truth file.
     truths: Mapping[str, str]
     options: TruthOptions
+    decoded: Decoded
 
     def files(self, image: str) -> list[str]:
         """What the scores rest on, beside the photograph."""
@@ -76,7 +78,7 @@ class TruthCheck(_Scoring):
         image = self.images[job.photo.source]
         photo = None
         with contextlib.suppress(ImageError):  # Each method fails on it, and scores 0 for that.
-            photo = _decoded(data, job)
+            photo = self.decoded.photo(job.photo.source, data)
         try:
             if photo is None:
                 truth = self.options.read(self.truths[image])
@@ -138,11 +140,14 @@ class Trial(_Scoring):
 
     def compute(self, job: Job, data: bytes) -> tuple[Record, dict[str, bytes]]:
         image = self.images[job.photo.source]
-        photo = _decoded(data, job)
+        photo = self.decoded.photo(job.photo.source, data)
         detection, seconds = self._timed(photo, image)
-        result = to_result(photo, detection)
+        # No score needs the confidence, which costs more than some methods do.
+        outline = detection.outline.within(photo.valid)
+        result = Result(outline, lambda: _UNJUDGED, photo.orientation)
         truth = self.checked[image]
-        scores = score_masks(result.mask, read_mask(truth.mask).mask, photo)
+        expected = self.decoded.truth(job.photo.source, truth.mask)
+        scores = score_masks(result.mask, expected, photo)
         record = describe(job.photo, result, seconds)
         record = self._scored(job, record, scores, machine=self.machine, truth=self._basis(truth))
         if self.contender.files is not None:
@@ -165,10 +170,5 @@ class Trial(_Scoring):
 
 def _record_of_mask(job: Job, mask: Mask) -> tuple[Record, dict[str, bytes]]:
     outline = Outline.from_mask(mask)
-    record = describe(job.photo, Result(outline, lambda: Quality(1.0, ())), 0)
+    record = describe(job.photo, Result(outline, lambda: _UNJUDGED), 0)
     return record, {"mask": encode_mask(outline)}
-
-
-def _decoded(data: bytes, job: Job) -> Photo:
-    """In full and in memory, so that all methods see the same pixels and none pays for them."""
-    return open_encoded(data, job.photo.source).in_memory()
