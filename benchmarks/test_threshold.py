@@ -13,6 +13,7 @@ PAPER = {
 
 @pytest.mark.parametrize("contender", PAPER)
 def test_threshold_paper(race, original, contender):
+    """`threshold-paper`, 0.4 to 3 MP."""
     mask = race(PAPER[contender], original, rounds=3)
     ours = lesionfast.segment(original, "threshold-paper")
     # OpenCV rounds luminance a little differently, and the loop has no edge fallback.

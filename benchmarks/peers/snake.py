@@ -1,58 +1,16 @@
-"""Badoual's method on SciPy: single-precision FFTs, NumPy line integrals and L-BFGS-B."""
-
-import itertools
+"""Badoual's method on coarse grids like ours: OpenCV's FFT, and line integrals in NumPy."""
 
 import cv2
 import numpy as np
-from scipy import fft, optimize
+from scipy import optimize
 
+from benchmarks.peers import banks
 from lesionfast import Snake
 from lesionfast.methods.snake.discriminant import fisher_weights
 from lesionfast.methods.snake.energy import samples_for
 from lesionfast.methods.snake.regions import two_rectangles
-from lesionfast.reference.snake import SHELL, line_energy
+from lesionfast.reference.snake import SHELL, descend, line_energy
 from lesionfast.reference.spline import bases
-
-
-def bank(rgb, filters):
-    """Each colour, and its moduli under the 15 filters that are made from the frequencies."""
-    height, width = rgb.shape[:2]
-    sizes = [fft.next_fast_len(size + 64, real=True) for size in (height, width)]
-    pads = (0, 0), (32, sizes[0] - height - 32), (32, sizes[1] - width - 32)
-    planes = np.moveaxis(rgb, -1, 0).astype(np.float32)
-    spectra = fft.fft2(np.pad(planes, pads, "symmetric"))
-    down, across = (fft.fftfreq(size).astype(np.float32) for size in sizes)
-    stack = np.empty((16, *planes.shape), np.float32)
-    stack[0] = planes
-    for output, gain in zip(stack[1:], filters(across + 1j * down[:, None]), strict=True):
-        response = fft.ifft2(spectra * gain, overwrite_x=True)
-        np.abs(response[:, 32 : 32 + height, 32 : 32 + width], out=output)
-    return stack.reshape(48, height, width)
-
-
-def features(rgb):
-    def wavelets(frequency):
-        radius = np.maximum(abs(frequency), 1e-9)
-        turn = frequency / radius
-        for scale in range(3):
-            octaves = np.log2(8 * radius) + scale
-            gain = np.cos(np.pi / 2 * octaves) * (abs(octaves) < 1)
-            for _ in range(5):
-                yield gain
-                gain = gain * turn
-
-    return bank(rgb, wavelets)
-
-
-def gabor_features(rgb):
-    def filters(frequency):
-        for centre, index in itertools.product((0.375, 0.1875, 0.09375), range(5)):
-            turned = (frequency * complex(np.exp(-0.2j * np.pi * index)) - centre) * (
-                np.pi / centre
-            )
-            yield np.exp(-np.minimum((0.795 * turned.real) ** 2 + (0.8156 * turned.imag) ** 2, 30))
-
-    return bank(rgb, filters)
 
 
 def polygon_mask(polygon, shape):
@@ -60,29 +18,58 @@ def polygon_mask(polygon, shape):
     return cv2.fillPoly(np.zeros(shape, np.uint8), [vertices], 1, shift=8).view(bool)
 
 
-def segment(rgb):
-    stack, start = features(rgb), Snake.paper().centred_circle(rgb.shape[:2])
-    core, background = (
-        stack[:, *each].astype(float) for each in two_rectangles(start, rgb.shape[:2], None, 48)
+def sample(groups, pixels):
+    """Every channel at (2, n) pixels, bilinear between its grid's points."""
+    rows, columns = pixels[:, None].astype(np.float32)
+    return np.vstack(
+        [
+            cv2.remap(channel, columns / step, rows / step, cv2.INTER_LINEAR)
+            for step, maps in groups
+            for channel in maps
+        ],
+        dtype=float,
     )
-    weights = fisher_weights(core, background, 1e-3)
-    projected = np.tensordot(weights.astype(np.float32), stack, 1) - weights @ background.mean(
-        axis=1
-    )
-    energy = line_energy(projected[None], 6, samples_for(start), 0)
+
+
+def project(groups, weights):
+    """The weighted sum, from the coarsest grid to the finest, each twice as fine as the last."""
+    total = None
+    for _, maps in reversed(groups):
+        weights, own = np.split(weights, [-len(maps)])
+        summed = np.tensordot(own.astype(np.float32), maps, 1)
+        if total is not None:
+            summed += cv2.warpAffine(total, np.eye(2, 3) * 2, summed.shape[::-1])
+        total = summed
+    return total
+
+
+def by_lbfgsb(image, start):
+    """The quickest optimiser. Its steps have no bound, so it often folds or collapses the curve."""
+    energy = line_energy(image[None], 6, samples_for(start), 0)
 
     def objective(flat):
         value, gradient, _ = energy(flat.reshape(6, 2))
         return value, gradient.ravel()
 
-    fit = optimize.minimize(
-        objective,
-        start.control_points.ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        options={"maxiter": 200},
-    )
-    return polygon_mask(bases(6, 64)[0] @ fit.x.reshape(6, 2), rgb.shape[:2])
+    flat = start.control_points.ravel()
+    fit = optimize.minimize(objective, flat, jac=True, method="L-BFGS-B", options={"maxiter": 200})
+    return fit.x.reshape(6, 2)
+
+
+def by_bounded_steps(image, start):
+    """Our optimiser in NumPy, which ends where we do."""
+    return descend(image[None], start.control_points, Snake.paper())[-1]
+
+
+def segment(rgb, optimise=by_lbfgsb):
+    shape = rgb.shape[:2]
+    colours = np.ascontiguousarray(np.moveaxis(rgb, -1, 0), np.float32)
+    groups = [(1, colours), *banks.circular_harmonics(rgb)]
+    start = Snake.paper().centred_circle(shape)
+    core, background = (sample(groups, pixels) for pixels in two_rectangles(start, shape, None, 48))
+    weights = fisher_weights(core, background, 1e-3)
+    projected = project(groups, weights) - np.float32(weights @ background.mean(axis=1))
+    return polygon_mask(bases(6, 64)[0] @ optimise(projected, start), shape)
 
 
 def pixel_energy(image, basis, points):

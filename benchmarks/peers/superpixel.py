@@ -1,12 +1,13 @@
-"""Rout's method on OpenCV and scikit-image.
+"""Rout's method on the fastest library for each step: OpenCV, SimpleITK and DIPlib.
 
 Its DullRazor is the shortcut that most code uses, a black-hat and inpainting, with a test of each
 piece's extent. That is less work than the real one's.
 """
 
 import cv2
+import diplib
 import numpy as np
-from skimage import morphology, segmentation
+import SimpleITK
 
 from lesionfast.reference.superpixel import disk, fuzzy_cmeans, median_colours
 
@@ -16,6 +17,33 @@ def local_variance(image, size=3):
     squares = cv2.sqrBoxFilter(image, cv2.CV_32F, (size, size), borderType=cv2.BORDER_REPLICATE)
     scale = size * size / (size * size - 1)
     return cv2.addWeighted(squares, scale, cv2.multiply(mean, mean, mean), -scale, 0, squares)
+
+
+def by_disk(operation, image, radius):
+    """`cv2.erode` or `cv2.dilate` with MATLAB's octagon: a square and two diagonal lines."""
+    diagonal = int(0.2813 * radius)
+    side = 2 * (radius - 1 - 2 * diagonal) + 1
+    if not diagonal:
+        return operation(image, disk(radius).view(np.uint8))
+    margin = 2 * diagonal  # What lies beyond the edge after one step counts in the next.
+    beyond = np.inf if operation is cv2.erode else -np.inf
+    work = cv2.copyMakeBorder(image, *[margin] * 4, cv2.BORDER_CONSTANT, value=beyond)
+    line = np.eye(2 * diagonal + 1, dtype=np.uint8)
+    for footprint in (np.ones((side, side), np.uint8), line, line[::-1].copy()):
+        work = operation(work, footprint)
+    return work[margin:-margin, margin:-margin]
+
+
+def reconstruct(operation, seed, mask):
+    """One of SimpleITK's two reconstructions, with 8 neighbours."""
+    images = map(SimpleITK.GetImageFromArray, (seed, mask))
+    return SimpleITK.GetArrayFromImage(operation(*images, True))
+
+
+def watershed(relief):
+    """DIPlib's quickest way to the same basins. Its "fast" mode splits plateaus into more."""
+    minima = diplib.Minima(relief, 2, "labels")
+    return np.asarray(diplib.SeededWatershed(relief, minima, None, 2, -1, 0, {"labels", "no gaps"}))
 
 
 def remove_hair(rgb):
@@ -57,13 +85,14 @@ def segment(rgb):
     relief = cv2.normalize(relief, None, 0, 1, cv2.NORM_MINMAX)
     highest = np.zeros_like(relief)
     for radius in range(3, 53):
-        footprint = disk(radius).view(np.uint8)
-        opened = morphology.reconstruction(cv2.erode(relief, footprint), relief)
-        closed = morphology.reconstruction(cv2.dilate(opened, footprint), opened, "erosion")
+        eroded = by_disk(cv2.erode, relief, radius)
+        opened = reconstruct(SimpleITK.ReconstructionByDilation, eroded, relief)
+        dilated = by_disk(cv2.dilate, opened, radius)
+        closed = reconstruct(SimpleITK.ReconstructionByErosion, dilated, opened)
         before, highest = highest, np.maximum(highest, closed)
         if radius > 3 and (highest - before).mean() < 1e-4:
             break
-    labels = segmentation.watershed(highest, connectivity=2)
+    labels = watershed(highest)
     sizes, medians = median_colours(labels, np.moveaxis(rgb, -1, 0), labels.max())
     colours = cv2.cvtColor(medians.T[None] * np.float32(1 / 255), cv2.COLOR_RGB2Lab)[0]
     _, memberships = fuzzy_cmeans(colours.astype(float), sizes, 2, 2)

@@ -12,8 +12,7 @@ import skfuzzy
 import skimage
 
 import lesionfast
-from benchmarks.peers import snake, superpixel, threshold
-from benchmarks.test_scores import by_distance_transform
+from benchmarks.peers import banks, distances, snake, superpixel, threshold
 from lesionfast.methods.catalogue import METHOD_NAMES
 
 
@@ -64,8 +63,8 @@ METHOD_PEERS = {
     "threshold-paper": {
         "OpenCV loop, hand-tuned": partial(threshold.segment, largest_blob=threshold.by_histogram)
     },
-    "superpixel-paper": {"OpenCV, scikit-image": superpixel.segment},
-    "snake-paper": {"SciPy": snake.segment},
+    "superpixel-paper": {"OpenCV, SimpleITK, DIPlib": superpixel.segment},
+    "snake-paper": {"OpenCV, SciPy": snake.segment},
 }
 CASES = {name: Case(segment(name), METHOD_PEERS.get(name, {})) for name in METHOD_NAMES} | {
     "FrameSegmenter": Case(lesionfast.FrameSegmenter(order="bgr").mask, {}),
@@ -89,7 +88,7 @@ CASES = {name: Case(segment(name), METHOD_PEERS.get(name, {})) for name in METHO
         lesionfast.watershed,
         {
             "scikit-image": partial(skimage.segmentation.watershed, connectivity=2),
-            "DIPlib": lambda image: diplib.Watershed(image, None, 2, 0, 0, {"labels", "correct"}),
+            "DIPlib": superpixel.watershed,
         },
         lambda image: [relief(image)],
     ),
@@ -98,12 +97,14 @@ CASES = {name: Case(segment(name), METHOD_PEERS.get(name, {})) for name in METHO
         {"scikit-fuzzy": lambda points: skfuzzy.cmeans(points.T, 2, 2, 0, 10)},
         lambda image: [np.atleast_3d(image).reshape(image.shape[0] * image.shape[1], -1)],
     ),
-    "circular_harmonics": Case(lesionfast.circular_harmonics, {"SciPy": snake.features}),
-    "gabor_bank": Case(lesionfast.gabor_bank, {"SciPy": snake.gabor_features}),
+    "circular_harmonics": Case(lesionfast.circular_harmonics, {"OpenCV": banks.circular_harmonics}),
+    "gabor_bank": Case(lesionfast.gabor_bank, {"OpenCV": banks.gabor_bank}),
     "Spline.to_mask": Case(
         lesionfast.Spline.to_mask,
         {"OpenCV": lambda curve, shape: snake.polygon_mask(curve.sample(64), shape)},
         curve_and_shape,
     ),
-    "score": Case(lesionfast.score, {"SciPy": by_distance_transform}, two_masks),
+    "score": Case(
+        lesionfast.score, {"OpenCV and SciPy, the distances alone": distances.by_tree}, two_masks
+    ),
 }
