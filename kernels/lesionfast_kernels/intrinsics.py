@@ -32,6 +32,15 @@ modulus: Callable[[Any], Any] = instruction("modulus", _PHASORS)
 #: at the first `starts` plus `shift`.
 transpose: Callable[[Any, Any, int, Any, int, int], None] = instruction("transpose", _PHASORS)
 
+# Along a row of a reconstruction, each pixel waits for the last, which only a prefix scan avoids.
+_Raise = Callable[[Any, Any, int, int, Any], tuple[Any, int]]
+#: ``raise_rightwards(marker, mask, index, source, carry)`` raises `LANES` integers of the marker,
+#: up to the mask: each to the three round its like from `source` on, and to its left neighbour,
+#: which for the first is `carry`. It gives the last one, and how many rose.
+raise_rightwards: _Raise = instruction("raise_rightwards", "lowering_levels")
+#: The same from the last of them to the first.
+raise_leftwards: _Raise = instruction("raise_leftwards", "lowering_levels")
+
 # Streams of bytes, with the first bit of each byte highest, as in a JPEG.
 _BYTES = "lowering_bytes"
 #: How many bytes `copy_until_ff` takes at once.

@@ -23,7 +23,7 @@ def _least_of(output: Out[Values1], one: Values1, other: Values1) -> None:
         output[index] = min(one[index], other[index])
 
 
-@kernels_for("uint8", "float32")
+@kernels_for("uint8", "int32", "float32")
 def erode_strided(values: Out[Values1], stride: int, length: int) -> None:
     """Replace each element with the least of the `length` from it on, a long `stride` apart.
 
@@ -41,7 +41,7 @@ def erode_strided(values: Out[Values1], stride: int, length: int) -> None:
             _lower_to(ahead, values[start + block :])
 
 
-@kernels_for("uint8", "float32")
+@kernels_for("uint8", "int32", "float32")
 def erode_adjacent(values: Out[Values1], length: int) -> None:
     """`erode_strided` for a stride of one, where that would not vectorise.
 

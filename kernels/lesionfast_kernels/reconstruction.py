@@ -1,13 +1,36 @@
-"""Grey reconstruction by dilation, 8-connected, in images padded with minus infinity.
+"""Grey reconstruction by dilation, 8-connected, in images framed with their lowest level.
 
 Sweeps that vectorise do nearly all of the work. A priority flood then finishes exactly, so a
-spiral costs O(n log n), not a sweep per turn.
+spiral costs O(n log n), not a sweep per turn. Levels are integers, which processors compare
+at twice the rate of floats.
 """
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Codes1, Out, Values1, Values2
-from lesionfast_kernels.compiler import at, inline, kernels_for
+from lesionfast_kernels.arrays import Codes1, Floats2, Ints2, Out, Values1, Values2
+from lesionfast_kernels.compiler import at, inline, kernel, kernels_for
+from lesionfast_kernels.intrinsics import LANES, raise_leftwards, raise_rightwards
+
+
+@kernels_for("int32", "int64")
+def reorder(bits: Out[Values1]) -> None:
+    """Turn the bits of floats into integers of the same order, or back. Both zeros become 0."""
+    sign_bit = np.iinfo(bits.dtype).min
+    for index in range(bits.size):
+        bits[index] = sign_bit - bits[index] if bits[index] < 0 else bits[index]
+
+
+@kernel
+def keep_highest(negated: Ints2, highest: Out[Floats2]) -> float:
+    """Raise floats to those whose negated bits stand within a frame. Returns the summed rise."""
+    rise = 0.0
+    for row in range(len(highest)):
+        bits, line = negated[row + 1, 1:], highest[row]
+        for column in range(line.size):
+            new = max(line[column], np.int32(-bits[column]).view(np.float32))
+            rise += new - line[column]
+            line[column] = new
+    return rise
 
 
 @inline
@@ -22,24 +45,30 @@ def _spread(source: Values1, floor: Values1, ceiling: Values1, output: Out[Value
     return int(raised)
 
 
-@kernels_for("float32", "float64")
+@kernels_for("int32", "int64")
 def sweep(marker: Out[Values2], mask: Values2, downwards: bool) -> int:
-    """Raise each row from the one before, then two steps sideways. Returns how many rose first."""
-    height, width = marker.shape
-    one = np.empty(width, marker.dtype)
-    other = np.empty(width, marker.dtype)
-    raised = 0
-    one[0] = one[-1] = other[0] = other[-1] = -np.inf
-    for step in range(1, height - 1):
-        row = step if downwards else height - 1 - step
-        raised += _spread(marker[row - 1 if downwards else row + 1], marker[row], mask[row], one)
-        _spread(one, one, mask[row], other)
-        _spread(other, other, mask[row], marker[row])
-    return raised
+    """Raise each pixel from its four neighbours that came before it. Returns how many rose.
+
+    The frame lets it run on from row to row. It leaves out the pixels beyond the last whole vector.
+    """
+    values, ceilings, width = marker.ravel(), mask.ravel(), marker.shape[1]
+    first = (width + LANES) // LANES * LANES
+    last = (values.size - width - 1) // LANES * LANES - LANES
+    carry = values[0]
+    total = 0
+    if downwards:
+        for index in range(first, last + 1, LANES):
+            carry, raised = raise_rightwards(values, ceilings, index, index - width, carry)
+            total += raised
+    else:
+        for index in range(last, first - 1, -LANES):
+            carry, raised = raise_leftwards(values, ceilings, index, index + width, carry)
+            total += raised
+    return total
 
 
 @inline
-def _push(levels: Out[Values1], pixels: Out[Codes1], slot: int, level: float, pixel: int) -> None:
+def _push(levels: Out[Values1], pixels: Out[Codes1], slot: int, level: int, pixel: int) -> None:
     """Add to a max-heap, whose free slot is given."""
     while slot and levels[at((slot - 1) >> 1)] < level:
         parent = (slot - 1) >> 1
@@ -63,7 +92,7 @@ def _drop_top(levels: Out[Values1], pixels: Out[Codes1], count: int) -> None:
     _push(levels, pixels, slot, levels[at(count - 1)], pixels[at(count - 1)])
 
 
-@kernels_for("float32", "float64")
+@kernels_for("int32", "int64")
 def flood(marker: Out[Values2], mask: Values2) -> None:
     """Finish the reconstruction from any state.
 

@@ -3,17 +3,19 @@
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from lesionfast.core.checks import check_finite, exact_floats, grey_image
 from lesionfast.core.errors import ImageError, ParameterError
-from lesionfast.core.padding import padded
+from lesionfast.core.padding import aligned
 from lesionfast.core.types import Field
-from lesionfast.ops.morphology import disk, erode
+from lesionfast.ops.morphology import disk, erode_into
 from lesionfast_kernels import reconstruction as kernels
 
 _MOST_SWEEPS = 24
-_FLOOD_COST = 100  # Flooding a pixel costs about as much as sweeping this many.
+_FLOOD_COST = 80  # Flooding a pixel costs about as much as sweeping this many.
+_INNER = np.s_[1:-1, 1:-1]
+_LOWEST = np.iinfo(np.int32).min
 
 
 def reconstruction(
@@ -60,12 +62,14 @@ def reconstruction(
         raise ImageError(f"for a reconstruction by {method}, seed must not be {side} mask")
     floats = exact_floats(start, limit)
     sign = 1 if method == "dilation" else -1  # An erosion is the dilation of the negatives.
-    marker, ceiling = (padded(image, 1, -sign * np.inf, floats) for image in (start, limit))
-    if sign < 0:
-        marker *= -1
-        ceiling *= -1
-    _raise_to(marker, ceiling)
-    inner = marker[1:-1, 1:-1]
+    marker, ceiling = (_framed(start.shape, floats, -np.inf) for _ in range(2))
+    integers = f"int{8 * marker.itemsize}"
+    for image, work in ((start, marker), (limit, ceiling)):
+        np.multiply(image, sign, out=work[_INNER], dtype=floats, casting="unsafe")
+        kernels.reorder[integers](work.ravel().view(integers))
+    _raise_to(marker.view(integers), ceiling.view(integers))
+    kernels.reorder[integers](marker.ravel().view(integers))
+    inner = marker[_INNER]
     return np.ascontiguousarray(inner if sign > 0 else 0 - inner, np.result_type(start, limit))
 
 
@@ -77,31 +81,34 @@ def multiscale_reconstruction(
     From the second radius on, it stops once the mean change is below `tolerance`. The relief must
     not be negative.
     """
-    opened = padded(relief, 1, -np.inf)
-    highest = np.zeros_like(relief)
-    total = 0.0
+    levels = np.abs(relief).view(np.int32)  # Without a sign, the bits are in the floats' order.
+    opened, marker, inverted = (_framed(relief.shape, np.int32, _LOWEST) for _ in range(3))
+    opened[_INNER] = levels
+    highest = np.zeros(relief.shape, np.float32)
     for radius in range(min_radius, min_radius + max_num_iter):
-        # Openings by growing disks only fall, so the last one can stand in for the relief.
-        opened = _opened(opened, erode(relief, disk(radius)))
-        inverted = padded(np.negative(opened[1:-1, 1:-1]), 1, -np.inf)
-        closed = _opened(inverted, erode(inverted[1:-1, 1:-1], disk(radius)))[1:-1, 1:-1]
-        np.maximum(highest, np.negative(closed, out=closed), out=highest)
-        before = total
-        total = float(highest.sum(dtype=np.float64))
-        if radius > min_radius and total - before < tolerance * relief.size:
+        erode_into(marker[_INNER], levels, disk(radius))
+        _raise_to(marker, opened)  # Openings only fall, so the last can stand in for the relief.
+        opened, marker = marker, opened
+
+        np.negative(opened, out=inverted)  # The frame wraps round to itself.
+        erode_into(marker[_INNER], inverted[_INNER], disk(radius))
+        _raise_to(marker, inverted)
+        rise = kernels.keep_highest(marker, highest)
+        if radius > min_radius and rise < tolerance * relief.size:
             break
-        del inverted, closed
     return highest
 
 
-def _opened(ceiling: Field, eroded: Field) -> Field:
-    marker = padded(eroded, 1, -np.inf)
-    _raise_to(marker, ceiling)
-    return marker
+def _framed(shape: tuple[int, ...], dtype: DTypeLike, fill: float) -> NDArray[Any]:
+    """An empty image within a frame of one pixel."""
+    height, width = shape[0] + 2, shape[1] + 2
+    image = aligned(height * width, dtype).reshape(height, width)
+    image[:: height - 1] = image[:, :: width - 1] = fill
+    return image
 
 
 def _raise_to(marker: NDArray[Any], ceiling: NDArray[Any]) -> None:
-    element = marker.dtype.name
+    element = f"int{8 * marker.itemsize}"
     for sweep in range(_MOST_SWEEPS):
         raised = kernels.sweep[element](marker, ceiling, sweep % 2 == 0)
         if sweep and raised * _FLOOD_COST < marker.size:

@@ -4,6 +4,7 @@ import skimage
 from scipy import ndimage
 
 import lesionfast
+from lesionfast.methods.superpixel.regions import median_colours
 from lesionfast.ops.morphology import dilate, disk, erode
 from lesionfast.reference import superpixel as slow
 from tests.helpers import random_field, random_shape
@@ -47,6 +48,23 @@ def test_erosion_and_dilation(random, dtype):
         assert np.array_equal(dilate(image, disk(radius)), -slow.erode(image / -1, radius))
 
 
+@pytest.mark.parametrize("radius", [2, 9])
+def test_a_large_image_is_eroded_without_seams(random, radius):
+    image = random.random((300, 1100), np.float32)
+    expected = ndimage.minimum_filter(image, footprint=slow.disk(radius), mode="nearest")
+    assert np.array_equal(erode(image, disk(radius)), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_reconstruction_orders_signs_zeros_and_extremes(random, dtype):
+    limits = np.finfo(dtype)
+    levels = np.array([limits.min, -2, -limits.tiny, -0.0, 0, limits.tiny, 1, limits.max], dtype)
+    seed, mask = np.sort(random.choice(levels, (2, *random_shape(random, 60))), axis=0)
+    assert np.array_equal(lesionfast.reconstruction(seed, mask), slow.reconstruction(seed, mask))
+    eroded = lesionfast.reconstruction(-seed, -mask, method="erosion")
+    assert np.array_equal(eroded, -slow.reconstruction(seed, mask))
+
+
 @pytest.mark.parametrize(("method", "limit"), [("dilation", np.minimum), ("erosion", np.maximum)])
 def test_reconstruction_equals_scikit_image(random, method, limit):
     for _ in range(5):
@@ -71,6 +89,14 @@ def test_watershed_follows_its_tie_rule(random):
     for _ in range(5):
         relief = random_relief(random)
         assert np.array_equal(lesionfast.watershed(relief), slow.watershed(relief))
+
+
+@pytest.mark.parametrize("count", [3, 200])
+def test_medians_of_few_and_of_many_basins(random, count):
+    labels = random.integers(0, count + 1, (40, 50), np.int32)
+    planes = random.integers(0, 256, (3, 40, 50), np.uint8)
+    expected = slow.median_colours(labels, planes, count)
+    np.testing.assert_equal(median_colours(labels, planes, count), expected)
 
 
 def test_a_plateau_is_shared_by_distance():
