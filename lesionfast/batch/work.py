@@ -1,7 +1,6 @@
 """What a worker does with one image. Everything here can be pickled for another machine."""
 
 import contextlib
-import errno
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator
@@ -31,7 +30,7 @@ from lesionfast.core.errors import FolderError, LesionfastError, WeightsError
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
 from lesionfast.files import storage
-from lesionfast.files.failures import explained
+from lesionfast.files.failures import explained, is_of_the_machine
 from lesionfast.files.images import open_encoded
 from lesionfast.files.overlays import encode_overlay
 from lesionfast.files.png import encode_mask
@@ -39,8 +38,6 @@ from lesionfast.methods.auto import CoarseDetection
 from lesionfast.methods.base import Method
 from lesionfast.methods.catalogue import METHOD_NAMES, resolve
 from lesionfast.segmentation import segment_all_photo, segment_photo, to_result
-
-_NO_IMAGE_WOULD_WORK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOEXEC)
 
 
 class Job(NamedTuple):
@@ -82,7 +79,7 @@ class _Task:
         try:
             step(self)
         except Exception as error:
-            if isinstance(error, OSError) and error.errno in _NO_IMAGE_WOULD_WORK:
+            if is_of_the_machine(error):
                 raise
             self.outcome = failure(self.job.photo, error).updated(content=self.content)
 

@@ -44,8 +44,15 @@ class Evaluation:
 
     Examples
     --------
-    >>> from lesionfast import score
-    >>> evaluation = Evaluation({"a.jpg": score([[1, 1]], [[1, 0]])}, [])
+    >>> import pathlib
+    >>> from PIL import Image
+    >>> import lesionfast
+    >>> for folder, width in [("masks", 40), ("truth", 20)]:
+    ...     mask = Image.new("L", (100, 100))
+    ...     mask.paste(255, (30, 30, 30 + width, 70))
+    ...     pathlib.Path(folder).mkdir()
+    ...     mask.save(f"{folder}/arm.png")
+    >>> evaluation = lesionfast.evaluate("masks", "truth")
     >>> evaluation.summary()["jaccard"]
     0.5
     """

@@ -47,7 +47,8 @@ class Scores:
 
     Examples
     --------
-    >>> scores = score([[1, 1, 0, 0]], [[1, 0, 0, 0]])
+    >>> import lesionfast
+    >>> scores = lesionfast.score([[1, 1, 0, 0]], [[1, 0, 0, 0]])
     >>> scores.jaccard, scores.thresholded_jaccard, scores.accuracy
     (0.5, 0.0, 0.75)
     """
@@ -96,9 +97,11 @@ def score(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import lesionfast
     >>> truth = np.zeros((10, 10), bool)
     >>> truth[2:6, 2:6] = True
-    >>> scores = score(np.roll(truth, 1, axis=1), truth)
+    >>> scores = lesionfast.score(np.roll(truth, 1, axis=1), truth)
     >>> scores.jaccard, scores.dice, scores.hausdorff_95
     (0.6, 0.75, 1.0)
     """

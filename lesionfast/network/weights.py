@@ -107,7 +107,7 @@ class _RoundedWeights(Weights):
         vars(self).update(digest=digest, network=Network(layers, packed))
 
     @functools.cached_property
-    def arrays(self) -> dict[str, Field]:  # type: ignore[override]
+    def arrays(self) -> dict[str, Field]:
         return _load_current(None).arrays
 
 

@@ -39,6 +39,7 @@ class Recipe(Parameters):
 
     Examples
     --------
+    >>> from lesionfast.training import Recipe
     >>> training, holdout = Recipe(epochs=100, holdout=0.2).split(50)
     >>> len(training), len(holdout)
     (40, 10)

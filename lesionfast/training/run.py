@@ -99,6 +99,7 @@ def train(
     >>> import tempfile
     >>> from PIL import Image
     >>> from lesionfast.samples import draw_lesion
+    >>> from lesionfast.training import Recipe, train
     >>> with tempfile.TemporaryDirectory() as data:
     ...     for seed in range(3):
     ...         image, mask = draw_lesion(seed, (90, 120))

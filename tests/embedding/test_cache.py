@@ -22,7 +22,8 @@ print(answer(0), "cached" if answer.compiled.stats.cache_hits else "compiled")
 
 
 @pytest.fixture
-def package(tmp_path):
+def package(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     copy = tmp_path / "lesionfast_kernels"
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(lesionfast_kernels.__file__).parent, copy, ignore=ignore)

@@ -74,9 +74,14 @@ def test_format_1_opens():
 
 
 @pytest.mark.parametrize(
-    "change", [{"format": 2}, {"type": "x"}, {"control_points": [[0, 0]]}, {"control_points": "x"}]
+    "change", [{"type": "x"}, {"control_points": [[0, 0]]}, {"control_points": "x"}]
 )
 def test_other_files_are_refused(change):
     for text in (json.dumps(STORED | change), "[", "[]"):
         with pytest.raises(ParameterError, match="not a stored spline"):
             Spline.from_json(text)
+
+
+def test_a_newer_file_is_refused():
+    with pytest.raises(ParameterError, match="written by a newer lesionfast"):
+        Spline.from_json(json.dumps(STORED | {"format": 2}))

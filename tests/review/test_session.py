@@ -48,7 +48,7 @@ def test_everything_uses_the_correction(corrected, photos, tmp_path):
     assert lesionfast.evaluate(out, tmp_path / "truth").scores[name].jaccard == 1
     pytest.importorskip("torch")
     load = pytest.importorskip("lesionfast.training.pairs").load_training_set
-    pairs, pixels, _ = load(photos, out, TruthOptions())
+    pairs, pixels, _ = load(photos, out, TruthOptions.of(None, None, None))
     names = [pair.name for pair in pairs]
     assert len(names) == 2
     assert rejected not in names
