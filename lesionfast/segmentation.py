@@ -117,8 +117,7 @@ def segment_all(
 
     Examples
     --------
-    >>> import numpy as np
-    >>> import lesionfast
+    >>>     >>> import lesionfast
     >>> from lesionfast.samples import draw_lesion
     >>> left = draw_lesion(0, centre=(0.5, 0.3), radius=0.1).image
     >>> right = draw_lesion(1, centre=(0.5, 0.7), radius=0.1).image
@@ -156,7 +155,11 @@ def to_result(photo: Photo, detection: Detection, *, stages: bool = False) -> Re
         estimate = partial(Quality, quality.confidence, flags + quality.flags)
         planes = Thumbnail.of(photo).planes if planes is None else planes
     else:
-        whole = Thumbnail.of(photo)
+        whole = (
+            Thumbnail(planes, None)
+            if planes is not None and photo.valid is None
+            else Thumbnail.of(photo)
+        )
         estimate = partial(_quality_by_network, *whole.within_margins(photo), outline, flags)
         planes = whole.planes
     kept_stages = detection.stages() if stages else {}

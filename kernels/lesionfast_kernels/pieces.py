@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Floats2, Ints1, Ints2, Out
+from lesionfast_kernels.arrays import Floats2, Ints1, Ints2, Longs1, Out
 from lesionfast_kernels.compiler import inline, kernel
 from lesionfast_kernels.runs import add_end, label, positive_runs
 
@@ -38,11 +38,56 @@ def largest(runs: Ints2) -> tuple[Ints2, int, int]:
             best = piece
             most = sizes[piece]
     kept = np.empty_like(runs)
+    return kept[: _copy_piece(runs, pieces, best, kept)], most, second_most
+
+
+@kernel
+def heaviest(runs: Ints2, row_weights: Longs1, column_weights: Longs1) -> Ints2:
+    """The heaviest 8-connected piece (of equals, the first), by separable weights."""
+    totals = np.zeros(column_weights.size + 1, np.int64)
+    for column in range(column_weights.size):
+        totals[column + 1] = totals[column] + column_weights[column]
+    pieces = label(runs, True)
+    masses = np.zeros(len(runs), np.int64)
+    for run in range(len(runs)):
+        across = totals[runs[run, 2]] - totals[runs[run, 1]]
+        masses[pieces[run]] += row_weights[runs[run, 0]] * across
+    best = 0
+    for piece in range(len(runs)):
+        if masses[piece] > masses[best]:
+            best = piece
+    kept = np.empty_like(runs)
+    return kept[: _copy_piece(runs, pieces, best, kept)]
+
+
+@inline
+def _copy_piece(runs: Ints2, pieces: Ints1, piece: int, kept: Out[Ints2]) -> int:
     count = 0
     for run in range(len(runs)):
-        if pieces[run] == best:
+        if pieces[run] == piece:
             count = _add_run(kept, count, runs[run, 0], runs[run, 1], runs[run, 2])
-    return kept[:count], most, second_most
+    return count
+
+
+@kernel
+def moments(runs: Ints2) -> tuple[float, float, float, float]:
+    """The mean row and column of at least one pixel, and then their variances."""
+    area = rows = columns = row_squares = column_squares = 0.0
+    for run in range(len(runs)):
+        # From the first pixel, so that the variance of a single row or column is exactly zero.
+        row = float(runs[run, 0] - runs[0, 0])
+        length = float(runs[run, 2] - runs[run, 1])
+        middle = runs[run, 1] - runs[0, 1] + (length - 1) / 2
+        area += length
+        rows += length * row
+        columns += length * middle
+        row_squares += length * row * row
+        column_squares += length * middle * middle + length * (length * length - 1) / 12
+    row = rows / area
+    column = columns / area
+    row_variance = row_squares / area - row * row
+    column_variance = column_squares / area - column * column
+    return runs[0, 0] + row, runs[0, 1] + column, row_variance, column_variance
 
 
 @kernel

@@ -183,11 +183,7 @@ class Outline:
         """The piece with the most pixels, or the most weight; of equals, the first."""
         if weights is None:
             return type(self)(self.shape, pieces.largest(self.runs)[0])
-        rows, starts, stops = self.runs.T
-        totals = np.concatenate([[0], np.cumsum(weights[1])])
-        masses = weights[0][rows] * (totals[stops] - totals[starts])
-        labels = self.pieces()
-        return self.select(labels == np.bincount(labels, masses, minlength=1).argmax())
+        return type(self)(self.shape, pieces.heaviest(self.runs, *weights))
 
     def filled(self) -> Self:
         """This outline with its holes filled: the background that is not 4-connected to outside."""

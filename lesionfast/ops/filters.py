@@ -1,5 +1,7 @@
 """Smoothing and distance."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,12 +11,15 @@ from lesionfast_kernels import distance, smoothing
 _LEAST_SIGMA = 1e-3  # It smooths nothing, and spares a division by zero.
 
 
+@functools.lru_cache(maxsize=32)
 def gaussian_taps(sigma: float, radius: int | None = None) -> NDArray[np.float32]:
     """A Gaussian from its centre out, to three sigmas by default, that sums to one in all."""
     if radius is None:
         radius = int(3 * sigma + 0.5)
     taps = np.exp(-0.5 * (np.arange(radius + 1) / max(sigma, _LEAST_SIGMA)) ** 2)
-    return np.asarray(taps / (2 * taps.sum() - 1), np.float32)
+    taps = np.asarray(taps / (2 * taps.sum() - 1), np.float32)
+    taps.flags.writeable = False
+    return taps
 
 
 def blur(field: Field, sigma: float) -> Field:

@@ -6,18 +6,22 @@ import numpy as np
 from scipy import ndimage
 
 from lesionfast.reference.photographs import gaussian, largest_piece, stretch
+from lesionfast.reference.preparation import PreparedImage
 from lesionfast.reference.stages import Array, stage
 
 _BAND = 3  # Pixels either side of the border in which its distance is kept.
 _SMOOTHING = 0.7
 
 
-def finish(region: Array, working_valid: Array, valid: Array, parameters: Any) -> Array:
-    """From a region at the working size to the mask, for a `lesionfast.Finishing` or None."""
+def finish(region: Array, image: PreparedImage, valid: Array, parameters: Any) -> Array:
+    """From a region in the window to the mask, for a `lesionfast.Finishing` or None."""
     if parameters is None:
-        return (stretch(region - np.float32(0.5), valid.shape) > 0) & valid
-    field = depth(region, working_valid, parameters.closing, parameters.margin)
-    return np.asarray(largest_piece(stretch(field, valid.shape) > 0) & valid)
+        field = region - np.float32(0.5)
+    else:
+        field = depth(region, image.valid, parameters.closing, parameters.margin)
+    mask = np.zeros(valid.shape, bool)
+    mask[image.window] = largest_piece(stretch(field, mask[image.window].shape) > 0)
+    return np.asarray(mask & valid)
 
 
 @stage

@@ -5,80 +5,79 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from lesionfast.reference.photographs import gaussian, scaled_shape, shrink
+from lesionfast.reference import focus
+from lesionfast.reference.focus import Grid
+from lesionfast.reference.margins import Window, within_margins
+from lesionfast.reference.photographs import gaussian, resize_valid, scaled_shape, shrink
 from lesionfast.reference.stages import Array, stage
-from lesionfast.reference.threshold import EIGHT, Weights, filtered, histogram, otsu
+from lesionfast.reference.threshold import EIGHT, Weights
 
 #: Added to levels before their logarithm, so that noise in the shadows stays small.
 DENSITY_OFFSET = 20.0
 _DARK_FRAME = 0.35  # Of the brightness that a tenth of the image exceeds.
-_SAMPLES_A_SIDE = 40
-_SKIN_STIFFNESS = [0, 0.002, 0.002, 0.02, 0.02, 0.06]  # For 1, x, y, x², y² and xy.
-_BINS_PER_DENSITY = 400
-_FAINTEST = 0.05  # A lower contrast is not stretched.
-_QUARTER_CONTRAST = 203  # The first pass's grey level for a quarter of the strongest contrast.
+_SAMPLES_A_SIDE = 24
+_SKIN_STIFFNESS = [0, 0.0015, 0.0015, 0.015, 0.015, 0.04]  # For 1, x, y, x², y² and xy.
 
 
 class PreparedImage(NamedTuple):
-    """A photograph at the working size, centred on its lesion."""
+    """The window round a photograph's lesion, at the working size."""
 
+    #: Where it lies in the photograph.
+    window: Window
+    colours: Array
+    #: The colours without hair and glints.
     planes: Array
     valid: Array
     #: The pigment near the lesion, dark on light.
     grey: Array
-    #: The histogram of `grey`, weighted by `window`.
+    #: The histogram of `grey`, weighted by `nearness`.
     counts: Array
-    window: Weights
+    nearness: Weights
     #: Which pixels count most when choosing among regions.
     weights: Weights
 
 
-class FocusPass(NamedTuple):
-    """How the contrast is turned into a grey image. Widths are in radii of the focus."""
-
-    fade_width: float
-    #: How much of the contrast is left far from the focus.
-    fade_floor: float
-    histogram_width: float
-    #: The quantile that counts as a strong contrast.
-    strong_quantile: float
-    #: The multiple of that contrast which becomes middle grey.
-    knee: float
-
-
 def prepare(rgb: Array, valid: Array, parameters: Any) -> PreparedImage | None:
     """For a `lesionfast.Preparation`. None if the photograph is blank, or all frame."""
+    picture = within_margins(rgb, valid)
+    rgb, valid = rgb[picture], valid[picture]
     size = parameters.size
-    planes, valid = shrink(rgb, valid, scaled_shape(valid.shape, size))
-    valid = valid & ~find_frame(planes, valid, max(size // 64, 1))
-    if not valid.any():
+    short = round(0.75 * size)
+
+    # An overview gives the skin's colour, and the focus: an ellipse round what stands out.
+    shape = (short, size) if valid.shape[0] <= valid.shape[1] else (size, short)
+    overview, usable = shrink(rgb, valid, shape)
+    usable = usable & ~find_frame(overview, usable, max(size // 64, 1))
+    if not usable.any():
         return None
-    planes = remove_lines(planes, round(parameters.hair * size / 2))
-    skin = fit_skin(planes, valid)
-    contrast = pigment_contrast(planes, valid, skin, parameters.smoothing * size)
+    planes = remove_lines(overview, round(parameters.hair * size / 2))
+    skin = fit_skin(planes, usable)
+    sigma = parameters.smoothing * size
+    contrast = pigment_contrast(planes, usable, skin, focus.whole_grid(shape), sigma, 1.4)
+    centre, radii = focus.find_ellipse(contrast, usable)
 
-    def apply(centre: Array, radii: Array, settings: FocusPass) -> PreparedImage:
-        levels, weights, window = focus(contrast, valid, centre, radii, settings)
-        grey = np.floor(levels + 0.5).astype(np.uint8)
-        rows, columns = (np.floor(side + 0.5).astype(np.int64) for side in weights)
-        counts = windowed_histogram(grey, valid, window)
-        return PreparedImage(planes, valid, grey, counts, window, (rows, columns))
+    # The window round the focus is read anew. The overview says which of its pixels count.
+    window = focus.window_round(centre, radii, valid.shape)
+    part = valid[window].shape
+    colours, covered = resize_valid(rgb[window], valid[window], scaled_shape(part, short))
+    grid = focus.window_grid(covered.shape, window, valid.shape)
+    under = np.ix_((grid[0] * shape[0]).astype(int), (grid[1] * shape[1]).astype(int))
+    colours = np.where(covered, colours, overview[:, *under])
+    usable = usable[under]
 
-    # FocusPass round the image's centre, and then round what stood out there.
-    first = FocusPass(
-        fade_width=3, fade_floor=0.4, histogram_width=3, strong_quantile=0.999, knee=1
+    magnification = short / max(part) * max(valid.shape) / size
+    side = size * magnification**0.35
+    planes = remove_lines(colours, round(parameters.hair * side / 2))
+    sigma = 0.7 * parameters.smoothing * side
+    contrast = pigment_contrast(planes, usable, skin, grid, sigma, 0)
+    grey, counts, nearness, weights = focus.second_pass(contrast, usable, grid, centre, radii)
+    if np.count_nonzero(counts) < 2:
+        return None
+    rows, columns = (
+        slice(outer.start + inner.start, outer.start + inner.stop)
+        for outer, inner in zip(picture, window, strict=True)
     )
-    image = apply(np.array([0.5, 0.5]), np.array([0.09, 0.09]), first)
-    dark = image.grey <= min(otsu(image.counts), _QUARTER_CONTRAST)
-    rough = filtered(dark & valid, np.outer(*image.weights))
-    if rough.any():
-        centre, radii = ellipse_of(rough)
-        knee = float(np.clip(0.4 / (radii[0] * radii[1] + 1e-6) ** 0.3, 0.6, 3))
-        second = FocusPass(
-            fade_width=2, fade_floor=0, histogram_width=1.8, strong_quantile=0.95, knee=knee
-        )
-        image = apply(centre, radii, second)
-    return image if np.count_nonzero(image.counts) > 1 else None
+    return PreparedImage((rows, columns), colours, planes, usable, grey, counts, nearness, weights)
 
 
 @stage
@@ -112,9 +111,9 @@ def remove_lines(planes: Array, radius: int) -> Array:
     return np.asarray(ndimage.grey_opening(closed, (1, glint, glint), mode="nearest"))
 
 
-def _quadratic_terms(shape: tuple[int, ...]) -> Array:
-    x, y = np.meshgrid(np.linspace(-1, 1, shape[1]), np.linspace(-1, 1, shape[0]))
-    return np.stack([np.ones(shape), x, y, x**2, y**2, x * y], axis=-1)
+def _quadratic_terms(grid: Grid) -> Array:
+    x, y = np.meshgrid(2 * grid[1] - 1, 2 * grid[0] - 1)
+    return np.stack([np.ones(x.shape), x, y, x**2, y**2, x * y], axis=-1)
 
 
 def _skin_samples(valid: Array) -> Array:
@@ -140,11 +139,11 @@ def fit_skin(planes: Array, valid: Array) -> Array:
         return np.asarray(values / (1.48 * median(abs(values[outer])) + 0.003))
 
     rows, columns = _skin_samples(valid)
-    terms = _quadratic_terms(valid.shape)[rows, columns]
+    terms = _quadratic_terms(focus.whole_grid(valid.shape))[rows, columns]
     density = -np.log(planes[:, rows, columns].T + DENSITY_OFFSET)
     radius = np.sqrt(terms[:, 3] + terms[:, 4] + 1e-9)
     outer = radius**2 >= median(radius**2) - 1e-9
-    trust = (radius / radius.max() / 0.6).clip(0, 1) ** 4
+    trust = (radius / radius.max() / 0.7).clip(0, 1) ** 4
     residual = density - median(density[outer])
     for _ in range(3):
         darkness = in_deviations(residual @ [0.2, 0.3, 0.5])
@@ -159,50 +158,13 @@ def fit_skin(planes: Array, valid: Array) -> Array:
 
 
 @stage
-def pigment_contrast(planes: Array, valid: Array, skin: Array, sigma: float) -> Array:
-    """How much darker, browner or redder than the skin each pixel is, after smoothing."""
-    expected = np.moveaxis(_quadratic_terms(valid.shape) @ skin.T, -1, 0)
+def pigment_contrast(
+    planes: Array, valid: Array, skin: Array, grid: Grid, sigma: float, ink: float
+) -> Array:
+    """How much darker, browner or redder than the skin each pixel is, less any blue ink."""
+    expected = np.moveaxis(_quadratic_terms(grid) @ skin.T, -1, 0)
     excess = (-np.log(planes + DENSITY_OFFSET) - expected) * valid
     red, green, blue = gaussian(excess, sigma)
-    parts = np.array([0.4 * green + 0.6 * blue, (blue - red) / 2, green - red])
-    return np.asarray(np.linalg.norm(parts.clip(0), axis=0))
-
-
-@stage
-def focus(
-    contrast: Array, valid: Array, centre: Array, radii: Array, settings: FocusPass
-) -> tuple[Array, Weights, Weights]:
-    """The grey image and the regions' weights, both unrounded, and the histogram's window."""
-
-    def bells(width: float) -> Weights:
-        rows, columns = (
-            np.exp(
-                -((((np.arange(size) + 0.5) / size - middle) / (width * radius + 0.03)) ** 2) / 2
-            )
-            for size, middle, radius in zip(valid.shape, centre, radii, strict=True)
-        )
-        return rows, columns
-
-    faded = contrast * (
-        settings.fade_floor + (1 - settings.fade_floor) * np.outer(*bells(settings.fade_width))
-    )
-    window = bells(settings.histogram_width)
-    bins = np.floor(faded * _BINS_PER_DENSITY).clip(0, 1023)
-    strong_bin = np.quantile(
-        bins, settings.strong_quantile, weights=np.outer(*window) * valid, method="inverted_cdf"
-    )
-    middle_grey = settings.knee * max(strong_bin / _BINS_PER_DENSITY, _FAINTEST)
-    rows, columns = (254 * bell + 1 for bell in bells(1))
-    return 254 / (1 + faded / middle_grey), (rows, columns), window
-
-
-@stage
-def windowed_histogram(grey: Array, valid: Array, window: Weights) -> Array:
-    return histogram(grey, np.outer(*window) * valid)
-
-
-@stage
-def ellipse_of(mask: Array) -> tuple[Array, Array]:
-    """A mask's centroid and twice its standard deviations, in fractions of the image's sides."""
-    points = (np.argwhere(mask) + 0.5) / mask.shape
-    return points.mean(axis=0), 2 * points.std(axis=0)
+    parts = np.array([0.35 * green + 0.65 * blue, blue - red, 1.5 * (green - red)])
+    inkiness = (0.4 * red + 0.6 * green - 1.4 * blue.clip(0)).clip(0)
+    return np.asarray((np.linalg.norm(parts.clip(0), axis=0) - ink * inkiness).clip(0))

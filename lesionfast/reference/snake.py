@@ -118,7 +118,7 @@ class Optimiser:
     def __init__(self, images: Array, start: Array, parameters: Any) -> None:
         count = len(start)
         # About one sample per pixel of the shell.
-        samples = 16 * max(round(1.3 * spline.length_bound(start) / count / 16), 4)
+        samples = 16 * max(round(1.3 * spline.length_bound(start) / count / 16), 1)
         self.energy = line_energy(
             images, count, samples, parameters.stiffness, parameters.smoothness
         )

@@ -10,6 +10,9 @@ from lesionfast.reference.photographs import gaussian
 from lesionfast.reference.stages import Array, stage
 from lesionfast.reference.threshold import EIGHT, fill_holes, filtered, luminance
 
+#: Their centres, and each point's memberships.
+Clusters = tuple[Array, Array]
+
 #: The steps to a pixel's neighbours, in the order in which they win a tie.
 WAYS = [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, 1), (-1, 1), (1, -1)]
 
@@ -154,16 +157,16 @@ def median_colours(labels: Array, planes: Array, count: int) -> tuple[Array, Arr
 
 
 @stage
-def cluster(points: Array, weights: Array, clusters: int, m: float) -> Array | None:
-    """The memberships, or None if the points do not fall into that many distinct clusters."""
+def cluster(points: Array, weights: Array, clusters: int, m: float) -> Clusters | None:
+    """The clusters, or None if the points do not fall into that many distinct clusters."""
     extent = np.ptp(points[weights > 0], axis=0).max() if weights.any() else 0
     if not extent:
         return None
     centres, memberships = fuzzy_cmeans(points, weights, clusters, m)
-    return memberships if pdist(centres).min() > 1e-4 * extent else None
+    return (centres, memberships) if pdist(centres).min() > 1e-4 * extent else None
 
 
-def fuzzy_cmeans(points: Array, weights: Array, clusters: int, m: float) -> tuple[Array, Array]:
+def fuzzy_cmeans(points: Array, weights: Array, clusters: int, m: float) -> Clusters:
     """Centres and memberships, the darkest cluster first."""
 
     def mean(group: Array) -> Array:
@@ -204,6 +207,16 @@ def lesion_shares(memberships: Array, labels: Array, lesion_clusters: int, sigma
     skin = memberships[:, lesion_clusters:].max(axis=1)
     shares = (lesion / (lesion + skin))[labels - 1]
     return gaussian(shares, sigma)
+
+
+@stage
+def with_own_shares(
+    shares: Array, grey: Array, centres: Array, lesion_clusters: int, weight: float
+) -> Array:
+    """Mixed with a ramp in each pixel's grey, from the skin's nearest centre to the lesion's."""
+    lesion, skin = centres[lesion_clusters - 1, 0], centres[lesion_clusters, 0]
+    own = ((skin - grey) / (skin - lesion)).clip(0, 1) if skin > lesion else grey < skin
+    return np.asarray(weight * own + (1 - weight) * shares)
 
 
 def clean_up(mask: Array, weights: Array) -> Array:

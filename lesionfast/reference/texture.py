@@ -19,7 +19,7 @@ _DECODER_STEPS = {"decode1": 2, "decode2": 4, "decode3": 8}
 
 def responses(planes: Array, bank: str, parameters: Any, network: Network | None) -> Features:
     """The texture channels, for the parameters of a `lesionfast.Snake`."""
-    if bank in ("auto", "none"):
+    if bank == "none":
         return []
     if bank == "unet":
         if network is None:
@@ -29,9 +29,12 @@ def responses(planes: Array, bank: str, parameters: Any, network: Network | None
         first = parameters.first_scale if bank == "wavelets" else 1
         scales = range(first, first + parameters.scales)
         features = moduli(planes, bank, scales, parameters.directions)
-    if parameters.pooling is None:
-        return features
-    return [(step, smoothed(np.sqrt(maps), parameters.pooling / step)) for step, maps in features]
+    return features if parameters.pooling is None else pooled(features, parameters.pooling)
+
+
+def pooled(features: Features, sigma: float) -> Features:
+    """The square roots of moduli, smoothed."""
+    return [(step, smoothed(np.sqrt(maps), sigma / step)) for step, maps in features]
 
 
 def wavelet_filters(down: Array, across: Array, scale: int, count: int) -> Iterator[Array]:

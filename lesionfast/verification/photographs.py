@@ -10,11 +10,12 @@ from lesionfast.core.types import Doubles, Field, Grey, Mask, Planes, Rgb, Shape
 from lesionfast.methods.shared.finishing import Finishing
 from lesionfast.methods.shared.focus import Focus, FocusPass, apply_focus
 from lesionfast.methods.shared.frame import find_frame
+from lesionfast.methods.shared.grid import Grid
 from lesionfast.methods.shared.pigment import fit_skin, pigment_contrast
 from lesionfast.methods.shared.preparation import remove_lines
 from lesionfast.ops.gaps import bridge_gaps
 from lesionfast.ops.histogram import Counts, Window, weigh_values
-from lesionfast.reference import finishing, photographs, preparation
+from lesionfast.reference import finishing, focus, photographs, preparation
 from lesionfast.verification.comparing import DOUBLE, SINGLE, largest_difference
 from lesionfast.verification.twins import Twin, Twins, beyond_rounding, relative
 
@@ -30,13 +31,23 @@ def _gaps_difference(fast: Any, slow: Any, *_inputs: Any) -> float:
     return max(beyond_rounding(fast[0], slow[0]), largest_difference(fast[1], slow[1]))
 
 
+def _contrast(
+    planes: Planes, valid: Mask, skin: Doubles, grid: focus.Grid, sigma: float, ink: float
+) -> Field:
+    return pigment_contrast(planes, valid, skin, Grid(*grid), sigma, ink)
+
+
 def _focus(
-    contrast: Field, valid: Mask, centre: Doubles, radii: Doubles, settings: preparation.FocusPass
+    contrast: Field,
+    valid: Mask,
+    grid: focus.Grid,
+    centre: Doubles,
+    radii: Doubles,
+    settings: focus.FocusPass,
 ) -> tuple[Grey, Weights, Window]:
-    focus = Focus(tuple(centre), tuple(radii))
-    no_planes = np.empty((3, 0, 0), np.uint8)  # They are only passed on.
-    image = apply_focus(no_planes, valid, contrast, focus, FocusPass(*settings))
-    return image.grey, image.weights, image.window
+    ellipse = Focus(tuple(centre), tuple(radii))
+    focused = apply_focus(contrast, valid, Grid(*grid), ellipse, FocusPass(*settings))
+    return focused.grey, focused.weights, focused.nearness
 
 
 def _focus_difference(fast: Any, slow: Any, *_inputs: Any) -> float:
@@ -44,8 +55,12 @@ def _focus_difference(fast: Any, slow: Any, *_inputs: Any) -> float:
     return max(beyond_rounding(fast[:2], slow[:2]), largest_difference(fast[2], slow[2]))
 
 
-def _windowed_histogram(grey: Grey, valid: Mask, window: Window) -> Counts:
+def _weighted_histogram(grey: Grey, valid: Mask, window: Window) -> Counts:
     return weigh_values(grey.astype(np.float32), valid, window)
+
+
+def _ellipse(mask: Mask) -> Doubles:
+    return np.array(Focus.of(Outline.from_mask(mask)))
 
 
 def _depth(region: Mask, valid: Mask, closing: float, margin: float) -> Field:
@@ -66,12 +81,10 @@ TWINS: Twins = {
     preparation.find_frame: Twin("frame", find_frame),
     preparation.remove_lines: Twin("close hair", remove_lines),
     preparation.fit_skin: Twin("skin surface", fit_skin, DOUBLE),
-    preparation.pigment_contrast: Twin("contrast", pigment_contrast, SINGLE),
-    preparation.focus: Twin("focus", _focus, SINGLE, _focus_difference),
-    preparation.windowed_histogram: Twin(
-        "weighted histogram", _windowed_histogram, SINGLE, relative
-    ),
-    preparation.ellipse_of: Twin("ellipse", lambda mask: np.array(Focus.of(mask)), DOUBLE),
+    preparation.pigment_contrast: Twin("contrast", _contrast, SINGLE),
+    focus.grey_levels: Twin("focus", _focus, SINGLE, _focus_difference),
+    focus.weighted_histogram: Twin("weighted histogram", _weighted_histogram, SINGLE, relative),
+    focus.ellipse_of: Twin("ellipse", _ellipse, DOUBLE),
     finishing.depth: Twin("closing and margin", _depth, _DEPTH),
     photographs.stretch: Twin(
         "full-size outline",

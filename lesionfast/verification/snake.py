@@ -22,8 +22,9 @@ from lesionfast.verification.twins import Twin, Twins, relative
 def twins(method: Snake) -> Twins:
     unpooled = replace(method, pooling=None)
 
-    def moduli(planes: Planes, bank: str, *_: Any) -> texture.Features:
-        return list(unpooled.with_texture(Features(planes.shape[1:], ()), planes, bank).groups)
+    def moduli(planes: Planes, bank: str, scales: range, count: int) -> texture.Features:
+        sized = replace(unpooled, scales=len(scales), directions=count)
+        return list(sized.with_texture(Features(planes.shape[1:], ()), planes, bank).groups)
 
     def layer_outputs(_: network.Network, image: Field, names: list[str]) -> list[Field]:
         return load_weights(method.network).network.feature_maps(image, names)

@@ -19,11 +19,13 @@ from lesionfast.verification.twins import Twin, Twins, beyond_rounding
 _LAB = 5e-4  # a* is 500 times the difference of two single-precision cube roots.
 
 
-def _cluster(points: Doubles, weights: Doubles, clusters: int, fuzziness: float) -> Doubles | None:
+def _cluster(
+    points: Doubles, weights: Doubles, clusters: int, fuzziness: float
+) -> slow.Clusters | None:
     if not weights.any():
         return None
     clustering = fuzzy_cmeans(points, weights=weights, clusters=clusters, fuzziness=fuzziness)
-    return None if clustering.collapsed else clustering.memberships
+    return None if clustering.collapsed else (clustering.centres, clustering.memberships)
 
 
 def twins(method: Superpixel) -> Twins:
@@ -40,6 +42,11 @@ def twins(method: Superpixel) -> Twins:
         slow.watershed: Twin("watershed", watershed),
         slow.median_colours: Twin("colours", median_colours),
         slow.cluster: Twin("c-means", _cluster, DOUBLE),
+        slow.with_own_shares: Twin(
+            "pixels' own shares",
+            lambda shares, grey, centres, *_: method.with_own_shares(shares, grey, centres),
+            SINGLE,
+        ),
         slow.lesion_shares: Twin(
             "labelling",
             lambda memberships, labels, *_: method.lesion_shares(memberships, labels),

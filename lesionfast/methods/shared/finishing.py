@@ -7,7 +7,8 @@ from typing import Annotated
 import numpy as np
 
 from lesionfast.core.outline import Outline
-from lesionfast.core.types import Field, Mask, Shape
+from lesionfast.core.padding import padded
+from lesionfast.core.types import Box, Field, Mask, Shape
 from lesionfast.methods.parameters import Parameters, Range
 from lesionfast.ops.filters import blur, distance_to
 
@@ -36,25 +37,32 @@ class Finishing(Parameters):
     True
     """
 
-    closing: Annotated[float, Range(0, 1)] = 0.4
-    margin: Annotated[float, Range(0, 0.5)] = 0.04
+    closing: Annotated[float, Range(0, 1)] = 0.45
+    margin: Annotated[float, Range(0, 0.5)] = 0.01
 
-    def apply(self, region: Outline, valid: Mask, shape: Shape) -> Outline:
-        """The finished outline at full size: one piece, without holes."""
-        return Outline.largest_in_field(self.signed_distance(region, valid), shape)
+    def apply(self, region: Outline, valid: Mask, window: Box, shape: Shape) -> Outline:
+        """The outline in an image of `shape`, from a region in its window: one piece, no holes."""
+        return Outline.largest_in_field(self.signed_distance(region, valid), shape, window)
 
     def signed_distance(self, region: Outline, valid: Mask) -> Field:
         """How far each pixel lies inside the finished border, near that border."""
         if region.bbox is None:
             return np.full(region.shape, -_BAND, np.float32)
         radius = math.sqrt(region.area / math.pi)
-        closing, margin = round(self.closing * radius) + _BAND, self.margin * radius
+        closing = round(self.closing * radius) + _BAND
+        whole_margin, fraction = divmod(self.margin * radius, 1)
+        growth = closing + int(whole_margin)
+
         # Work in the region's box, with room for the disc to roll all the way round.
-        room, (top, left, bottom, right) = closing + int(margin) + _BAND + 1, region.bbox
-        boxed = np.pad(region.to_mask()[top:bottom, left:right], room)
-        beyond = distance_to(boxed, room) > closing + int(margin)
-        inside = distance_to(beyond, closing + _BAND + 1) - np.float32(closing + 0.5 - margin % 1)
-        canvas = np.full(np.add(region.shape, 2 * room), -_BAND, np.float32)
-        canvas[top : bottom + 2 * room, left : right + 2 * room] = np.clip(inside, -_BAND, _BAND)
-        depth = canvas[room:-room, room:-room]
-        return blur(np.where(valid, depth, np.minimum(depth, -1)), _SMOOTHING)
+        room = growth + _BAND + 1
+        top, left, bottom, right = region.bbox
+        boxed = padded(region.to_mask()[top:bottom, left:right], room, False)
+        beyond = distance_to(boxed, room) > growth
+        inside = distance_to(beyond, closing + _BAND + 1) - (closing + 0.5 - fraction)
+
+        height, width = region.shape
+        canvas = np.full((height + 2 * room, width + 2 * room), -_BAND, np.float32)
+        canvas[top : bottom + 2 * room, left : right + 2 * room] = inside
+        ceiling = np.where(valid, np.float32(_BAND), np.float32(-1))
+        depth = np.minimum(np.maximum(canvas[room:-room, room:-room], -_BAND), ceiling)
+        return blur(depth, _SMOOTHING)

@@ -1,5 +1,7 @@
 """Finding the dark frame of a dermoscope, or a letterbox."""
 
+import math
+
 import numpy as np
 
 from lesionfast.core.outline import Outline
@@ -16,15 +18,18 @@ _LEAST_DARK_CORNERS = 2  # One alone may be a lesion at the edge.
 def find_frame(planes: Planes, valid: Mask, margin: int) -> Mask:
     """Dark pieces that reach the corners, if two or more corners are dark, grown by `margin`."""
     brightness = planes.max(axis=0)
-    cumulative = np.cumsum(count_levels(brightness, valid))
+    cumulative = np.cumsum(count_levels(brightness, None if valid.all() else valid))
     bright = np.searchsorted(cumulative, _BRIGHT_QUANTILE * cumulative[-1])
-    dark = Outline.from_mask(brightness < _DARK_SHARE * bright)
+    is_dark = brightness < math.ceil(_DARK_SHARE * bright)
 
-    in_corner = _runs_in_corners(dark, margin)
-    if in_corner.any(axis=1).sum() < _LEAST_DARK_CORNERS:
+    ends = slice(margin), slice(-margin, None)
+    dark_corners = sum(is_dark[rows, columns].any() for rows in ends for columns in ends)
+    if dark_corners < _LEAST_DARK_CORNERS:
         return np.zeros(valid.shape, bool)
+    dark = Outline.from_mask(is_dark)
     pieces = dark.pieces()
-    frame = dark.select(np.isin(pieces, pieces[in_corner.any(axis=0)])).to_mask()
+    reaches_corner = np.bincount(pieces, _in_a_corner(dark, margin)) > 0
+    frame = dark.select(reaches_corner[pieces]).to_mask()
 
     height, width = valid.shape
     middle = frame[height // 4 : -height // 4, width // 4 : -width // 4]
@@ -33,15 +38,13 @@ def find_frame(planes: Planes, valid: Mask, margin: int) -> Mask:
     return dilate(frame & valid, square(margin))
 
 
-def _runs_in_corners(outline: Outline, margin: int) -> Mask:
-    """(4, runs): whether each run comes within `margin` of each corner."""
+def _in_a_corner(outline: Outline, margin: int) -> Mask:
+    """Whether each run comes within `margin` of a corner."""
     rows, starts, stops = outline.runs.T
     height, width = outline.shape
-    top = rows < margin
-    bottom = rows >= height - margin
-    left = starts < margin
-    right = stops > width - margin
-    return np.array([top & left, top & right, bottom & left, bottom & right])
+    at_top_or_bottom = (rows < margin) | (rows >= height - margin)
+    at_a_side = (starts < margin) | (stops > width - margin)
+    return np.asarray(at_top_or_bottom & at_a_side)
 
 
 def _outside_clearest_ring(frame: Mask) -> Mask:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,16 +10,20 @@ from lesionfast.core.errors import ParameterError
 from lesionfast.core.flags import Flag
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
+from lesionfast.core.types import Box
 from lesionfast.methods.base import Detection, Hints, Method
 from lesionfast.methods.shared.finishing import Finishing
-from lesionfast.methods.shared.preparation import Preparation
+from lesionfast.methods.shared.preparation import Overview, Preparation
 from lesionfast.methods.shared.prepared import PreparedImage
+from lesionfast.network.prediction import Thumbnail
 from lesionfast.ops.histogram import otsu
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingFree(Method):
     """A paper's core, between a preparation and a finishing that the paper's preset leaves out."""
+
+    accepts: ClassVar[frozenset[str]] = frozenset({"point", "box"})
 
     preparation: Preparation | None = Preparation()
     finishing: Finishing | None = Finishing()
@@ -34,24 +39,51 @@ class TrainingFree(Method):
 
     @abstractmethod
     def find_in_prepared(self, prepared: PreparedImage) -> Detection:
-        """The core on the prepared photograph, at the working size."""
+        """The core on the prepared window, at the working size."""
 
     def find(self, photo: Photo, hints: Hints) -> Detection:
-        if self.preparation is None:
+        if self.preparation is None and hints.point is None and hints.box is None:
             return self.find_in_photo(photo, hints)
-        prepared = self.preparation.apply(photo)
-        if prepared is None or np.count_nonzero(prepared.counts) < 2:
-            return Detection(Outline.empty(photo.shape), (Flag.BLANK,))
+        thumbnail = Thumbnail.of(photo)
+        shrunk, picture = thumbnail.within_margins(photo)
+        # The papers' presets need the overview only to tell where a click or a box leads.
+        overview = (self.preparation or Preparation()).overview(photo, picture, hints, shrunk)
+        if overview is None:
+            detection = _blank(photo)
+        elif self.preparation is None:
+            detection = self._find_in_window(photo, overview.window)
+        else:
+            detection = self._find_in_close_up(photo, overview, self.preparation)
+        outline = detection.outline if hints.box is None else detection.outline.clipped(hints.box)
+        return Detection(outline, detection.flags, detection.stages, thumbnail=thumbnail.planes)
+
+    def _find_in_window(self, photo: Photo, window: Box) -> Detection:
+        core = self.find_in_photo(photo.cropped(window), Hints())
+        outline = core.outline.placed(window[:2], photo.shape)
+        return Detection(outline, core.flags, lambda: core.stages() | {"window": window})
+
+    def _find_in_close_up(
+        self, photo: Photo, overview: Overview, preparation: Preparation
+    ) -> Detection:
+        window = overview.window
+        prepared = preparation.close_up(photo, overview, window, preparation.short_side)
+        if prepared is None:
+            return _blank(photo)
         core = self.find_in_prepared(prepared)
         if self.finishing:
-            outline = self.finishing.apply(core.outline, prepared.valid, photo.shape)
+            outline = self.finishing.apply(core.outline, prepared.valid, window, photo.shape)
         else:
-            outline = Outline.from_field(core.outline.to_mask() - np.float32(0.5), photo.shape)
+            field = core.outline.to_mask() - np.float32(0.5)
+            outline = Outline.largest_in_field(field, photo.shape, window)
         return Detection(
             outline,
             core.flags,
             lambda: prepared.stages() | core.stages() | {"region": core.outline.to_mask()},
         )
+
+
+def _blank(photo: Photo) -> Detection:
+    return Detection(Outline.empty(photo.shape), (Flag.BLANK,))
 
 
 @dataclass(frozen=True, kw_only=True)

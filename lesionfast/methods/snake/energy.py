@@ -23,7 +23,6 @@ LEAST_AREA = optimizer.LEAST_AREA
 #: The shell's length, as a multiple of the control polygon's.
 _SHELL_PER_POLYGON = 1.3
 _SAMPLE_STEP = 16
-_LEAST_SAMPLES = 64
 
 
 class Fit(NamedTuple):
@@ -129,4 +128,4 @@ class Energy:
 def samples_for(curve: Spline) -> int:
     """Samples a span: about one per pixel of the shell, in steps that keep the bases cached."""
     pixels_a_span = _SHELL_PER_POLYGON * curve.length_bound / len(curve)
-    return max(_SAMPLE_STEP * round(pixels_a_span / _SAMPLE_STEP), _LEAST_SAMPLES)
+    return _SAMPLE_STEP * max(round(pixels_a_span / _SAMPLE_STEP), 1)

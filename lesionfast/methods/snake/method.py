@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lesionfast.core.errors import ImageError, TooFewPixelsError
+from lesionfast.core.errors import ImageError, ParameterError, TooFewPixelsError
 from lesionfast.core.flags import Flag
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo, bounded_shape, channels_last
-from lesionfast.core.types import Mask, Planes, Shape
+from lesionfast.core.types import Field, Mask, Planes, Shape
 from lesionfast.files.images import Source, open_photo
 from lesionfast.methods.base import Detection, Hints
 from lesionfast.methods.shared.pigment import LEVEL_OFFSET
@@ -31,7 +31,7 @@ from lesionfast.methods.snake.unet_bank import decoder_maps
 from lesionfast.methods.threshold.method import Threshold
 from lesionfast.network.weights import load_weights
 from lesionfast.ops.banks import circular_harmonics, gabor_bank
-from lesionfast.ops.features import Features
+from lesionfast.ops.features import Features, Group
 from lesionfast.ops.filters import blur
 from lesionfast.ops.spline import Spline
 
@@ -40,6 +40,15 @@ _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + LEVEL_OFFSET)
 _CLEAR_SEPARATION = 3
 #: The sigma, in working pixels, that takes the noise out of the prepared channels.
 _CHANNEL_SMOOTHING = 1
+#: On a prepared window, only the finest Gabor filters help: coarser ones respond to the border.
+_FINE_ORIENTATIONS = 4
+_FINE_POOLING = 2
+#: Its region is the start.
+_ROUGH = Threshold()
+#: With one of these, the snake works on the photograph as it is.
+_OWN_HINTS = frozenset({"init", "features", "regions"})
+#: A curve may be dragged anywhere, so `prepare` covers all the image, at this multiple of the size.
+_WHOLE_IMAGE_SCALE = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +61,8 @@ class Snake(SnakeParameters, TrainingFree):
         By default 16 round a lesion that it found itself, and 8 from a given mask or polygon. A
         given spline keeps its own.
     bank, scales, directions, first_scale
-        The texture filters. "auto" is Gabor's with `init=`, unless colour alone is enough.
+        The texture filters. "auto" is the finest scale of Gabor's on a prepared image. Otherwise
+        it is all of Gabor's, unless colour alone is enough.
     network
         The weights of the "unet" bank, as for `Auto`.
     pooling
@@ -95,7 +105,7 @@ class Snake(SnakeParameters, TrainingFree):
     True
     """
 
-    accepts: ClassVar[frozenset[str]] = frozenset({"init", "features", "regions"})
+    accepts: ClassVar[frozenset[str]] = TrainingFree.accepts | _OWN_HINTS
 
     @classmethod
     def paper(cls) -> Self:
@@ -147,9 +157,13 @@ class Snake(SnakeParameters, TrainingFree):
         return self.landscape(photo, Hints(init, features, regions, channel_axis))
 
     def find(self, photo: Photo, hints: Hints) -> Detection:
-        if hints.given:
-            return self.find_in_photo(photo, hints)
-        return super().find(photo, hints)
+        if _OWN_HINTS.isdisjoint(hints.given):
+            return super().find(photo, hints)
+        if not _OWN_HINTS.issuperset(hints.given):
+            raise ParameterError(
+                "point= and box= cannot be given with init=, features= or regions="
+            )
+        return self.find_in_photo(photo, hints)
 
     def find_in_photo(self, photo: Photo, hints: Hints) -> Detection:
         try:
@@ -160,7 +174,7 @@ class Snake(SnakeParameters, TrainingFree):
             return Detection(Outline.empty(photo.shape))
 
     def find_in_prepared(self, prepared: PreparedImage) -> Detection:
-        rough = Threshold().find_in_prepared(prepared).outline
+        rough = _ROUGH.find_in_prepared(prepared).outline
         try:
             start = simple_curve(rough, self.control_points or POINTS_FOR_FOUND_START)
             features = self.prepared_features(prepared)
@@ -178,7 +192,7 @@ class Snake(SnakeParameters, TrainingFree):
         if init is not None:
             start = starting_curve(init, photo.shape, self.control_points)
         else:
-            prepared = self.preparation.apply(photo) if self.preparation else None
+            prepared = self.prepare_whole(photo)
             start = self.automatic_start(prepared, photo.shape)
 
         if hints.features is not None:
@@ -193,10 +207,19 @@ class Snake(SnakeParameters, TrainingFree):
             features = self.photo_features(planes, valid, working_start)
         return Landscape.trained(self, features, valid, photo.shape, start, hints.regions)
 
+    def prepare_whole(self, photo: Photo) -> PreparedImage | None:
+        """The preparation, with all of the photograph as its window."""
+        if self.preparation is None:
+            return None
+        whole = (0, 0, *photo.shape)
+        overview = self.preparation.overview(photo, whole, Hints())
+        long_side = _WHOLE_IMAGE_SCALE * self.preparation.size
+        return overview and self.preparation.close_up(photo, overview, whole, long_side)
+
     def automatic_start(self, prepared: PreparedImage | None, shape: Shape) -> Spline:
         """Round what the threshold method finds or, failing that, a centred circle."""
         if prepared is not None:
-            rough = Threshold().find_in_prepared(prepared).outline
+            rough = _ROUGH.find_in_prepared(prepared).outline
             if rough.area >= LEAST_AREA:
                 curve = simple_curve(rough, self.control_points or POINTS_FOR_FOUND_START)
                 return curve.rescaled(rough.shape, shape)
@@ -229,6 +252,9 @@ class Snake(SnakeParameters, TrainingFree):
 
     def photo_bank(self, colours: Features, valid: Mask | None, start: Spline) -> str:
         """The bank to use. Where colour alone is enough, texture would only blur the border."""
+        (group,) = colours.groups
+        if all(_is_flat(channel) for channel in group.maps):
+            return "none"  # A bank would give only its rounding errors.
         if self.bank != "auto":
             return self.bank
         core, background = training_regions(self, start, colours, valid)
@@ -236,15 +262,19 @@ class Snake(SnakeParameters, TrainingFree):
         return "none" if is_clear else "gabor"
 
     def prepared_features(self, prepared: PreparedImage) -> Features:
-        """The prepared grey and the colours' optical density, smoothed a little."""
+        """The prepared grey and the colours' optical density, smoothed a little, and texture."""
         channels = [prepared.grey.astype(np.float32), *_LOGARITHMS.take(prepared.planes)]
         smooth = np.stack([blur(channel, _CHANNEL_SMOOTHING) for channel in channels])
-        colours = Features.from_array(smooth, channel_axis=0)
-        return self.with_texture(colours, prepared.planes, self.bank)
+        colours = Features(prepared.grey.shape, (Group(1, smooth),))
+        if self.bank != "auto":
+            return self.with_texture(colours, prepared.planes, self.bank)
+        blue = _LOGARITHMS.take(prepared.colours[2])  # Pigment shows best in it.
+        texture = gabor_bank(blue, scales=1, orientations=_FINE_ORIENTATIONS)
+        return colours + texture.pooled(_FINE_POOLING)
 
     def with_texture(self, features: Features, planes: Planes, bank: str) -> Features:
         """The features, followed by a bank's responses to the planes."""
-        if bank in ("auto", "none"):
+        if bank == "none":
             return features
         if bank == "unet":
             texture = decoder_maps(planes, load_weights(self.network).network)
@@ -263,6 +293,10 @@ class Snake(SnakeParameters, TrainingFree):
         if self.pooling is not None:
             texture = texture.pooled(self.pooling)
         return features + texture
+
+
+def _is_flat(channel: Field) -> bool:
+    return not (np.ptp(channel[0]) or np.ptp(channel))  # One row settles it for any photograph.
 
 
 def _given_features(hints: Hints, shape: Shape) -> Features:

@@ -11,7 +11,7 @@ from lesionfast.core.flags import Flag
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
 from lesionfast.core.planes import luminance_of
-from lesionfast.core.types import Doubles, Field, Labels, Mask, Planes
+from lesionfast.core.types import Doubles, Field, Grey, Labels, Mask, Planes
 from lesionfast.methods.base import Detection, Hints
 from lesionfast.methods.parameters import Range
 from lesionfast.methods.shared.prepared import PreparedImage
@@ -27,6 +27,10 @@ from lesionfast.ops.reconstruction import multiscale_reconstruction
 from lesionfast.ops.texture import equalize_planes
 from lesionfast.ops.variance import variance_relief
 from lesionfast.ops.watershed import watershed
+
+_LEVELS = np.arange(256)
+#: Squaring the prepared grey steepens a lesion's pale rim, and so moves the ridge out to it.
+_SQUARES = np.rint(_LEVELS**2 / 255).astype(np.uint8)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +57,8 @@ class Superpixel(TrainingFree):
         The sigma, in pixels, with which those shares are smoothed first.
     colour_weight
         With a preparation, how much L*a*b* colour counts beside its grey.
+    pixel_weight
+        With a preparation, how much a pixel's own grey counts beside its superpixel's share.
     preparation, finishing
         The shared steps for real photographs, or None to work on the photograph as it is.
 
@@ -79,18 +85,19 @@ class Superpixel(TrainingFree):
     remove_hair: bool = False
     hair_fill: Literal["interpolate", "nearest"] = "interpolate"
     equalize: bool = False
-    blur_size: Annotated[int, Range(1, 255)] = 1
+    blur_size: Annotated[int, Range(1, 255)] = 5
     blur_sigma: Annotated[float, Range(0, 100)] = 1.0
     window: Annotated[int, Range(3, 255)] = 3
-    min_radius: Annotated[int, Range(0, 200)] = 0
-    max_num_iter: Annotated[int, Range(1, 200)] = 1
+    min_radius: Annotated[int, Range(0, 200)] = 1
+    max_num_iter: Annotated[int, Range(1, 200)] = 2
     tolerance: Annotated[float, Range(0, 1)] = 1e-4
     clusters: Annotated[int, Range(2, 64)] = 2
     lesion_clusters: Annotated[int, Range(1, 63)] = 1
     fuzziness: Annotated[float, Range(1.01, 100)] = 2.0
-    min_membership: Annotated[float, Range(0.01, 0.99)] = 0.38
-    membership_smoothing: Annotated[float, Range(0, 100)] = 1.5
-    colour_weight: Annotated[float, Range(0, 100)] = 1.5
+    min_membership: Annotated[float, Range(0.01, 0.99)] = 0.46
+    membership_smoothing: Annotated[float, Range(0, 100)] = 3.0
+    colour_weight: Annotated[float, Range(0, 100)] = 0.5
+    pixel_weight: Annotated[float, Range(0, 1)] = 0.35
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -129,7 +136,7 @@ class Superpixel(TrainingFree):
                 planes, dull_razor.THRESHOLD, scale, self.hair_fill
             )
         enhanced = equalize_planes(planes, valid) if self.equalize else planes
-        relief = self.relief(enhanced)
+        relief = self.relief(enhanced) if prepared is None else self.grey_relief(prepared.grey)
         basins = multiscale_reconstruction(
             relief, self.min_radius, self.max_num_iter, self.tolerance
         )
@@ -150,6 +157,8 @@ class Superpixel(TrainingFree):
             outputs |= {"memberships": clustering.memberships, "centres": clustering.centres}
         if clustering and not clustering.collapsed:
             shares = self.lesion_shares(clustering.memberships, labels)
+            if prepared is not None:
+                shares = self.with_own_shares(shares, prepared.grey, clustering.centres)
             mask, flags = shares > self.min_membership, tuple[Flag, ...]()
         else:
             mask, flags = fall_back(planes, valid, prepared)
@@ -160,6 +169,11 @@ class Superpixel(TrainingFree):
         smooth = blur_planes(planes, self.blur_sigma, self.blur_size // 2)
         return variance_relief(lab(smooth), self.window)
 
+    def grey_relief(self, grey: Grey) -> Field:
+        """The same for the prepared grey, in which only the lesion's border makes a high ridge."""
+        smooth = blur_planes(_SQUARES.take(grey[None]), self.blur_sigma, self.blur_size // 2)
+        return variance_relief(smooth.astype(np.float32), self.window)
+
     def describe(
         self, labels: Labels, planes: Planes, valid: Mask | None, prepared: PreparedImage | None
     ) -> tuple[Doubles, Doubles]:
@@ -169,7 +183,7 @@ class Superpixel(TrainingFree):
         if prepared is None:
             return lab(medians).T.astype(np.float64), sizes.astype(np.float64)
         _, grey = median_colours(counted, prepared.grey[None], count)
-        near = np.bincount(counted.ravel(), np.outer(*prepared.window).ravel(), count + 1)
+        near = np.bincount(counted.ravel(), np.outer(*prepared.nearness).ravel(), count + 1)
         colours = np.vstack([grey, self.colour_weight * lab(medians)])
         return colours.T.astype(np.float64), near[1:].astype(np.float64)
 
@@ -180,6 +194,15 @@ class Superpixel(TrainingFree):
         )
         shares = np.append(0, lesion / (lesion + skin)).astype(np.float32).take(labels)
         return blur(shares, self.membership_smoothing)
+
+    def with_own_shares(self, shares: Field, grey: Grey, centres: Doubles) -> Field:
+        """Mix in where each pixel's grey lies between the skin's centre, 0, and the lesion's, 1.
+
+        A watershed line lies on the steepest slope, which in a soft border is a matter of chance.
+        """
+        lesion, skin = centres[self.lesion_clusters - 1 : self.lesion_clusters + 1, 0]
+        own = np.interp(_LEVELS, [lesion, skin], [self.pixel_weight, 0]).astype(np.float32)
+        return own.take(grey) + np.float32(1 - self.pixel_weight) * shares
 
 
 def fall_back(

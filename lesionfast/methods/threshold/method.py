@@ -66,9 +66,9 @@ class Threshold(TrainingFree):
 
     peak_smoothing: Annotated[float, Range(0, 40)] = 3.0
     min_area: Annotated[float, Range(0, 1)] = 0.0005
-    min_growth: Annotated[float, Range(0, 1)] = 1.0
-    max_growth: Annotated[float, Range(1, 1000)] | None = 1.6
-    leak_penalty: Annotated[float, Range(0, 1000)] = 160.0
+    min_growth: Annotated[float, Range(0, 1)] = 0.6
+    max_growth: Annotated[float, Range(1, 1000)] | None = 1.55
+    leak_penalty: Annotated[float, Range(0, 1000)] = 0.0
 
     @classmethod
     def paper(cls) -> Self:
@@ -79,7 +79,6 @@ class Threshold(TrainingFree):
             min_area=0.005,
             min_growth=0,
             max_growth=None,
-            leak_penalty=0,
         )
 
     def find_in_photo(self, photo: Photo, hints: Hints) -> Detection:
@@ -126,7 +125,9 @@ class Threshold(TrainingFree):
         maximises gradient times area, among borders as sharp as KM's with an area between the two.
         """
         levels, areas = sweep.thresholds, sweep.areas
-        gradients = sweep.gradients * np.exp(-self.leak_penalty * sweep.growth())
+        gradients = sweep.gradients
+        if self.leak_penalty:
+            gradients = gradients * np.exp(-self.leak_penalty * sweep.growth())
         km = clustered - levels[0]
         candidates = ((peaks[0] <= levels) & (levels <= peaks[1])) | (levels == clustered)
         candidates &= (areas >= self.min_area * pixels) & ~np.isnan(gradients)

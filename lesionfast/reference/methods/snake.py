@@ -11,12 +11,12 @@ from lesionfast.reference.finishing import finish
 from lesionfast.reference.methods import threshold
 from lesionfast.reference.network import Network
 from lesionfast.reference.photographs import resize_valid, scaled_shape
-from lesionfast.reference.preparation import DENSITY_OFFSET, prepare
+from lesionfast.reference.preparation import DENSITY_OFFSET, PreparedImage, prepare
 from lesionfast.reference.stages import Array
 
 #: With a preparation, the snake starts from the plain threshold method's region.
 _START = SimpleNamespace(
-    peak_smoothing=3.0, min_area=0.0005, min_growth=1.0, max_growth=1.6, leak_penalty=160.0
+    peak_smoothing=3.0, min_area=0.0005, min_growth=0.6, max_growth=1.55, leak_penalty=0
 )
 #: Above this value of Fisher's criterion, colour alone tells the lesion from the skin.
 _CLEAR_SEPARATION = 3
@@ -44,7 +44,9 @@ def segment(rgb: Array, valid: Array, parameters: Any, network: Network | None =
     colours = planes.astype(np.float32)
     try:
         bank = _choose_bank(colours, usable, start, parameters)
-        points = find_curve(colours, planes, usable, start, bank, parameters, network)
+        # Eqs. 1 to 4: the channels are the intensities, and the moduli of a bank's responses.
+        features = [(1, colours), *texture.responses(planes, bank, parameters, network)]
+        points = find_curve(features, usable, start, parameters)
     except discriminant.TooFewPixelsError:
         points = None
     if points is None:
@@ -53,18 +55,9 @@ def segment(rgb: Array, valid: Array, parameters: Any, network: Network | None =
 
 
 def find_curve(
-    intensities: Array,
-    planes: Array,
-    valid: Array,
-    start: Array,
-    bank: str,
-    parameters: Any,
-    network: Network | None,
+    features: texture.Features, valid: Array, start: Array, parameters: Any
 ) -> Array | None:
     """The paper's own steps: the final control points, or None if nothing stands out."""
-    # Eqs. 1 to 4: the channels are the intensities, and the moduli of a filter bank's responses.
-    features = [(1, intensities), *texture.responses(planes, bank, parameters, network)]
-
     # Section 3.2: some pixels within the start stand for the core, and others for the background.
     regions = discriminant.training_regions(start, valid, features, parameters.training)
     core, background = (texture.sample(features, pixels) for pixels in regions)
@@ -96,22 +89,33 @@ def _segment_prepared(rgb: Array, valid: Array, parameters: Any, network: Networ
     if image is None:
         return np.zeros(valid.shape, bool)
     region = threshold.find_region(image.grey, image.valid, image.counts, image.weights, _START)
-    logarithms = np.log(image.planes + np.float32(DENSITY_OFFSET))
-    intensities = texture.smoothed(np.array([image.grey, *logarithms]), 1)
     try:
         start = discriminant.starting_curve(region, parameters.control_points or 16)
-        points = find_curve(
-            intensities, image.planes, image.valid, start, parameters.bank, parameters, network
-        )
+        features = _prepared_features(image, parameters, network)
+        points = find_curve(features, image.valid, start, parameters)
     except discriminant.TooFewPixelsError:
-        return finish(region, image.valid, valid, parameters.finishing)
+        return finish(region, image, valid, parameters.finishing)
     if points is None:
         return np.zeros(valid.shape, bool)
-    return finish(spline.enclosed(points, region.shape), image.valid, valid, parameters.finishing)
+    return finish(spline.enclosed(points, region.shape), image, valid, parameters.finishing)
+
+
+def _prepared_features(
+    image: PreparedImage, parameters: Any, network: Network | None
+) -> texture.Features:
+    """The grey, the colours' densities and a bank. "auto" is the finest Gabor scale, of blue."""
+    logarithms = np.log(image.planes + np.float32(DENSITY_OFFSET))
+    intensities = 1, texture.smoothed(np.array([image.grey, *logarithms]), 1)
+    if parameters.bank != "auto":
+        return [intensities, *texture.responses(image.planes, parameters.bank, parameters, network)]
+    blue = np.log(image.colours[2:] + np.float32(DENSITY_OFFSET))
+    return [intensities, *texture.pooled(texture.moduli(blue, "gabor", range(1, 2), 4), 2)]
 
 
 def _choose_bank(colours: Array, valid: Array, start: Array, parameters: Any) -> str:
     """The bank "auto" is Gabor's, unless colour alone is enough."""
+    if not np.ptp(colours, axis=(1, 2)).any():
+        return "none"
     if parameters.bank != "auto":
         return str(parameters.bank)
     features = [(1, colours)]

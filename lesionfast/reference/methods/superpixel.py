@@ -19,7 +19,7 @@ def segment(rgb: Array, valid: Array, parameters: Any) -> Array:
         if image is None:
             return np.zeros(valid.shape, bool)
         region = find_region(image.planes, image.valid, image, parameters)
-        return finish(region, image.valid, valid, parameters.finishing)
+        return finish(region, image, valid, parameters.finishing)
 
     planes = np.moveaxis(rgb, -1, 0) * valid
     return find_region(planes, valid, None, parameters) & valid
@@ -32,12 +32,14 @@ def find_region(planes: Array, valid: Array, image: PreparedImage | None, parame
         planes = dull_razor(planes, parameters.hair_fill)
     enhanced = steps.equalize(planes, valid) if parameters.equalize else planes
 
-    # Eqs. 1 and 2: a Gaussian filter.
-    smooth = steps.blur(enhanced, parameters.blur_sigma, parameters.blur_size // 2)
+    # Eqs. 1 and 2: a Gaussian filter. A preparation gives its grey, squared, in place of colours.
+    source = np.rint(image.grey[None] ** 2.0 / 255).astype(np.uint8) if image else enhanced
+    smooth = steps.blur(source, parameters.blur_sigma, parameters.blur_size // 2)
     smooth = np.floor(smooth + 0.5).astype(np.uint8)
 
     # Eqs. 3 and 4: the local variance, which is high on borders.
-    relief = steps.variance_relief(steps.lab(smooth), parameters.window)
+    channels = smooth.astype(np.float32) if image else steps.lab(smooth)
+    relief = steps.variance_relief(channels, parameters.window)
 
     # Eqs. 5 to 9: reconstructions at growing scales level its small basins.
     relief = steps.multiscale_reconstruction(
@@ -49,13 +51,18 @@ def find_region(planes: Array, valid: Array, image: PreparedImage | None, parame
 
     # Section 4.4: fuzzy c-means on their colours, weighted by their sizes. The lesion is darkest.
     colours, sizes = _describe(labels * valid, int(labels.max()), enhanced, image, parameters)
-    memberships = steps.cluster(colours, sizes, parameters.clusters, parameters.fuzziness)
-    if memberships is None:
+    clusters = steps.cluster(colours, sizes, parameters.clusters, parameters.fuzziness)
+    if clusters is None:
         mask = _split_by_otsu(planes, valid, image)
     else:
+        centres, memberships = clusters
         shares = steps.lesion_shares(
             memberships, labels, parameters.lesion_clusters, parameters.membership_smoothing
         )
+        if image:
+            shares = steps.with_own_shares(
+                shares, image.grey, centres, parameters.lesion_clusters, parameters.pixel_weight
+            )
         mask = shares > parameters.min_membership
 
     # Section 4.5: an opening, and the biggest blob.
@@ -72,7 +79,7 @@ def _describe(
     if image:
         _, grey = steps.median_colours(labels, image.grey[None], count)
         colours = np.vstack([grey, parameters.colour_weight * colours])
-        sizes = np.bincount(labels.ravel(), np.outer(*image.window).ravel(), count + 1)[1:]
+        sizes = np.bincount(labels.ravel(), np.outer(*image.nearness).ravel(), count + 1)[1:]
     return colours.T.astype(float), sizes.astype(float)
 
 

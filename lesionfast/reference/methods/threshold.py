@@ -19,7 +19,7 @@ def segment(rgb: Array, valid: Array, parameters: Any) -> Array:
         if image is None:
             return nothing
         region = find_region(image.grey, image.valid, image.counts, image.weights, parameters)
-        return finish(region, image.valid, valid, parameters.finishing)
+        return finish(region, image, valid, parameters.finishing)
 
     grey = steps.luminance(rgb * valid[..., None])
     counts = steps.histogram(grey, valid)
