@@ -13,6 +13,7 @@ REMOVERS = {
 }
 #: The places among the hard images of some that have no hair of their own.
 HAIRLESS = 10, 15, 21, 24, 34, 44
+HAIRIEST = 13, 18, 27, 1, 35, 26
 #: How many hairs are drawn, their width in pixels, and their opacity.
 HAIRS = (20, 1, 0.6), (20, 2, 0.5), (100, 2, 0.7), (60, 4, 0.7), (30, 5, 0.4), (20, 8, 0.8)
 
@@ -42,6 +43,16 @@ def test_thick_hair(race, data, index, contender):
     image = skin if contender == "lesionfast" else under_hair(skin, 300, 2, 0.8)
     _, hair = race(lesionfast.remove_hair, image, rounds=15)
     assert (hair.mean() > 0.2) == (image is not skin)
+
+
+@pytest.mark.parametrize("contender", ["lesionfast", "the hairiest of the hard images"])
+@pytest.mark.parametrize("place", range(len(HAIRIEST)))
+def test_real_hair(race, data, place, contender):
+    """`remove_hair` on photographs without hair, 800x500."""
+    is_clear = contender == "lesionfast"
+    image = hard_images(data)[(HAIRLESS if is_clear else HAIRIEST)[place]]
+    _, hair = race(lesionfast.remove_hair, image, rounds=15)
+    assert (hair.mean() < 0.1) == is_clear
 
 
 def test_what_is_left(data, figure):

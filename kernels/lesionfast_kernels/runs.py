@@ -56,18 +56,21 @@ def encode(mask: Bools2) -> Ints2:
             rises = np.int32(rises + (line[column + 1] > line[column]))
         count += rises + line[0]
     runs, count = np.empty((count, 3), np.int32), 0
+    ends = np.empty(width + 1, np.int32)
     for row in range(height):
-        inside = False
+        inside, found = False, 0
         for first in range(0, width, _STRETCH):
             stretch, changes = mask[row, first : first + _STRETCH], False
             for column in range(stretch.size):
                 changes |= stretch[column] != inside
-            for column in range(stretch.size if changes else 0):
-                if stretch[column] != inside:
-                    inside = not inside
-                    count = add_end(runs, count, row, first + column, inside)
-        if inside:
-            count = add_end(runs, count, row, width, False)
+            for column in range(stretch.size if changes else 0):  # No branch, for ragged masks.
+                ends[at(found)] = first + column
+                found += stretch[column] != inside
+                inside = stretch[column]
+        ends[found] = width
+        for end in range(0, found, 2):
+            runs[count, 0], runs[count, 1], runs[count, 2] = row, ends[end], ends[end + 1]
+            count += 1
     return runs
 
 
