@@ -11,6 +11,8 @@ from lesionfast_kernels.arrays import Codes1, Floats2, Ints2, Out, Values1, Valu
 from lesionfast_kernels.compiler import at, inline, kernel, kernels_for
 from lesionfast_kernels.intrinsics import LANES, raise_leftwards, raise_rightwards
 
+_STRETCH = 32  # Pixels that are searched for seeds at once.
+
 
 @kernels_for("int32", "int64")
 def reorder(bits: Out[Values1]) -> None:
@@ -31,18 +33,6 @@ def keep_highest(negated: Ints2, highest: Out[Floats2]) -> float:
             rise += new - line[column]
             line[column] = new
     return rise
-
-
-@inline
-def _spread(source: Values1, floor: Values1, ceiling: Values1, output: Out[Values1]) -> int:
-    """Raise the floor to the source's three nearest values, up to the ceiling; count the raised."""
-    raised = np.int32(0)
-    for column in range(output.size - 2):
-        near = max(max(source[column], source[column + 2]), source[column + 1])
-        new = min(max(near, floor[column + 1]), ceiling[column + 1])
-        raised = np.int32(raised + (new > floor[column + 1]))
-        output[column + 1] = new
-    return int(raised)
 
 
 @kernels_for("int32", "int64")
@@ -92,6 +82,25 @@ def _drop_top(levels: Out[Values1], pixels: Out[Codes1], count: int) -> None:
     _push(levels, pixels, slot, levels[at(count - 1)], pixels[at(count - 1)])
 
 
+@inline
+def _spread(marker: Values2, mask: Values2, row: int, output: Out[Values1]) -> None:
+    """The highest level round each pixel of a row, up to the mask. The frame is left out."""
+    above, own, below, ceilings = marker[row - 1], marker[row], marker[row + 1], mask[row]
+    for left in range(own.size - 2):
+        near = max(own[left], own[left + 1], own[left + 2])
+        near = max(near, above[left], above[left + 1], above[left + 2])
+        near = max(near, below[left], below[left + 1], below[left + 2])
+        output[left] = min(near, ceilings[left + 1])
+
+
+@inline
+def _any_higher(levels: Values1, others: Values1, first: int) -> bool:
+    found = False
+    for index in range(_STRETCH):
+        found |= levels[at(first + index)] > others[at(first + index)]
+    return found
+
+
 @kernels_for("int32", "int64")
 def flood(marker: Out[Values2], mask: Values2) -> None:
     """Finish the reconstruction from any state.
@@ -104,21 +113,20 @@ def flood(marker: Out[Values2], mask: Values2) -> None:
     ceilings = mask.ravel()
     levels = np.empty(2 * values.size, marker.dtype)
     pixels = np.empty(2 * values.size, np.uint32)
-    one = np.empty(width, marker.dtype)
-    other = np.empty(width, marker.dtype)
+    spread = np.empty(width - 2, marker.dtype)
     count = 0
     for row in range(1, height - 1):  # The seeds are the pixels that a neighbour can raise.
-        own = marker[row]
-        ceiling = mask[row]
-        raised = _spread(marker[row - 1], own, ceiling, one) + _spread(own, one, ceiling, other)
-        raised += _spread(marker[row + 1], other, ceiling, one)
-        if not raised:
-            continue
-        for column in range(1, width - 1):
-            if one[at(column)] > own[at(column)]:
-                own[column] = one[column]
-                _push(levels, pixels, count, one[column], row * width + column)
-                count += 1
+        _spread(marker, mask, row, spread)
+        own = marker[row, 1:]
+        for first in range(0, spread.size, _STRETCH):
+            stop = first + _STRETCH
+            if stop <= spread.size and not _any_higher(spread, own, first):
+                continue
+            for column in range(first, min(stop, spread.size)):
+                if spread[at(column)] > own[at(column)]:
+                    own[column] = spread[column]
+                    _push(levels, pixels, count, spread[column], row * width + column + 1)
+                    count += 1
     stack = np.empty(values.size, np.uint32)
     while count:
         level = levels[0]
