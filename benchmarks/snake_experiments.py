@@ -1,7 +1,7 @@
 """Badoual et al.'s experiments on texture pairs: python -m benchmarks.snake_experiments FOLDER
 
 Each panel varies one thing about `snake-paper`, or about `snake` in the last. The textures are
-those that no default was chosen on.
+those that no default was chosen on, and that the U-Net never saw.
 """
 
 import sys
@@ -10,16 +10,15 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from PIL import Image
 
 import lesionfast
+from benchmarks import texture_network
 from benchmarks.textures import SIDE, centred_circle, pairs
 from lesionfast import Snake, Spline
-from lesionfast.training import Recipe, train
 
 PAIRS = 40
 PAPER = Snake.paper()
-NETWORK = Path("build/texture-network")
+NETWORK = Path("build/texture-network.npz")
 
 
 def trial(method=PAPER, start="around", noise=None):
@@ -56,23 +55,8 @@ EXPERIMENTS = {
 }
 
 
-def train_texture_network():
-    """As in the paper, on 40 pairs of other textures; in crops, since the input is small."""
-    random = np.random.default_rng(0)
-    for number, (image, mask) in enumerate(pairs("tuning", 40)):
-        border = np.argwhere(mask != np.roll(mask, 1, axis=1))
-        for crop, centre in enumerate(random.choice(border, 16)):
-            top, left = (centre - random.integers(20, (76, 108))).clip(0, (SIDE - 96, SIDE - 128))
-            for name, pixels in (("images", image), ("masks", mask)):
-                (NETWORK / name).mkdir(parents=True, exist_ok=True)
-                levels = (255 * pixels[top : top + 96, left : left + 128]).astype(np.uint8)
-                Image.fromarray(levels).save(NETWORK / name / f"{number}-{crop}.png")
-    recipe = Recipe(epochs=20, augment=False)
-    train(NETWORK / "images", NETWORK / "masks", NETWORK, recipe, start=None)
-
-
 def main(folder):
-    train_texture_network()
+    texture_network.train(NETWORK)
     figure, panels = plt.subplots(2, 4, figsize=(15, 7), sharey=True, layout="constrained")
     for equalised, offset, colour in ((True, -0.19, "#0072b2"), (False, 0.19, "#e69f00")):
         images, label = (

@@ -7,6 +7,17 @@ from scipy import ndimage
 from skimage import data
 
 SIDE = 512
+KINDS = ["grain", "spots", "cells", "weave", "clouds"]
+_TRAINING_PHOTOGRAPHS = [
+    ("gravel", np.s_[:]),
+    ("text", np.s_[:]),
+    ("moon", np.s_[:400]),
+    ("coins", np.s_[:]),
+    ("hubble_deep_field", np.s_[:]),
+    ("chelsea", np.s_[:90, 130:330]),  # Fur.
+    ("coffee", np.s_[:110, 440:]),  # Wood.
+    ("camera", np.s_[380:, 300:]),  # A lawn.
+]
 
 
 def _noise(random, frequency, spread=0.5, angle=0.0, angular_spread=np.inf):
@@ -46,15 +57,21 @@ def textures(split):
     else:
         photographs = [_photograph("brick"), _photograph("grass"), _photograph("page", np.s_[40:])]
         photographs.append(_photograph("immunohistochemistry"))
-    kinds = ["grain", "spots", "cells", "weave", "clouds"]
-    return photographs + [_generated(random, kind) for kind in kinds * (1 + (split == "tuning"))]
+    return photographs + [_generated(random, kind) for kind in KINDS * (1 + (split == "tuning"))]
 
 
-def blob(random):
+def training_textures(count):
+    """Photographs and this many generated textures, none of which is among those of "test"."""
+    random = np.random.default_rng(2)
+    photographs = [_photograph(name, box) for name, box in _TRAINING_PHOTOGRAPHS]
+    return photographs, [_generated(random, KINDS[index % len(KINDS)]) for index in range(count)]
+
+
+def blob(random, side=SIDE):
     """A thresholded mixture of Gaussians, covering about a fifth of the image."""
-    grid = np.moveaxis(np.indices((SIDE, SIDE)), 0, -1)
+    places = np.arange(side)[:, None] * SIDE / side
     bumps = sum(
-        np.exp(-(((grid - centre) / random.uniform(50, 80, 2)) ** 2).sum(axis=-1) / 2)
+        np.outer(*np.exp(-(((places - centre) / random.uniform(50, 80, 2)) ** 2) / 2).T)
         for centre in SIDE / 2 + random.uniform(-75, 75, (4, 2))
     )
     return bumps > np.quantile(bumps, random.uniform(0.76, 0.85))
@@ -65,15 +82,18 @@ def pairs(split, count, *, equalised=True):
     random = np.random.default_rng(7 + len(split))
     combinations = list(itertools.permutations(textures(split), 2))
     for index in random.permutation(len(combinations))[:count]:
-        mask, image = blob(random), np.empty((SIDE, SIDE))
-        for part, texture in zip((mask, ~mask), combinations[index], strict=True):
-            mean, deviation = (
-                (0.5, 0.14) if equalised else random.uniform((0.35, 0.08), (0.65, 0.18))
-            )
-            image[part] = (
-                mean + deviation * (texture[part] - texture[part].mean()) / texture[part].std()
-            )
-        yield image.clip(0, 1), mask
+        mask = blob(random)
+        yield compose(random, mask, combinations[index], equalised=equalised), mask
+
+
+def compose(random, mask, two_textures, *, equalised):
+    """The first texture within the mask, and the second round it."""
+    image = np.empty(mask.shape)
+    for part, texture in zip((mask, ~mask), two_textures, strict=True):
+        mean, deviation = (0.5, 0.14) if equalised else random.uniform((0.35, 0.08), (0.65, 0.18))
+        values = texture[part]
+        image[part] = mean + deviation * (values - values.mean()) / values.std()
+    return image.clip(0, 1)
 
 
 def centred_circle(mask, start, jaccard=0.58):
