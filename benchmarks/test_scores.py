@@ -11,6 +11,7 @@ from lesionfast.evaluation.scores import boundary_distances
 @pytest.mark.parametrize("contender", ["lesionfast", "isic-challenge-scoring"])
 @pytest.mark.parametrize("folder", ["validation", "originals"])
 def test_scoring_a_folder(race, data, tmp_path, folder, contender):
+    """Scoring the masks of `{folder}`."""
     lesionfast.segment_files(data / folder / "images", tmp_path)
     truth = data / folder / "masks"
 
