@@ -41,10 +41,7 @@ _MOST_FAILURES_NAMED = 10
 )
 @options.predictions
 @options.truth
-@click.option(
-    "--column", help="The column of a table that lists or holds the images, if several do."
-)
-@click.option("--root", help="The folder that a list's ids or paths are below.")
+@options.tables
 @click.option("--seed", default=0, show_default=True, help="The seed of the bootstrap intervals.")
 @click.option(
     "-j", "--workers", default=1, show_default=True, help="With more, times are under load."

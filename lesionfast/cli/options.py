@@ -55,6 +55,15 @@ _TRUTH_OPTIONS = (
 )
 
 
+def tables(command: _Command) -> _Command:
+    """Add the options that find the photographs of a list or a table."""
+    column = click.option(
+        "--column", help="The column of a table that lists or holds the images, if several do."
+    )
+    root = click.option("--root", help="The folder that a list's ids or paths are below.")
+    return column(root(command))
+
+
 def truth(command: _Command) -> _Command:
     """Add the options that settle what truth files leave unclear."""
     for option in reversed(_TRUTH_OPTIONS):

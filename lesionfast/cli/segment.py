@@ -38,10 +38,7 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
 @click.option("--hair-free", is_flag=True, help="Also write each photograph without its hair.")
 @click.option("--coco", is_flag=True, help="Also write coco.json.")
 @click.option("--overwrite", is_flag=True, help="Do every image again, even with other parameters.")
-@click.option(
-    "--column", help="The column of a table that lists or holds the images, if several do."
-)
-@click.option("--root", help="The folder that a list's ids or paths are below.")
+@options.tables
 @click.option(
     "--shard", default="1/1", callback=_parse_shard, metavar="I/N", help="Do part I of N."
 )

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--from-scratch", is_flag=True, help="Start from random weights instead.")
 @click.option("--device", default="cpu", show_default=True, help="A PyTorch device, such as cuda.")
 @options.truth
+@options.tables
 @options.settings
 def command(
     images: str,

@@ -20,7 +20,14 @@ _WORTH_NAMING = 0.95
 @click.argument("inputs", nargs=-1, required=True)
 @click.option("-m", "--method", "names", multiple=True, help="May be repeated.  [default: all]")
 @options.settings
-def command(inputs: tuple[str, ...], names: tuple[str, ...], settings: tuple[str, ...]) -> None:
+@options.tables
+def command(
+    inputs: tuple[str, ...],
+    names: tuple[str, ...],
+    settings: tuple[str, ...],
+    column: str | None,
+    root: str | None,
+) -> None:
     """Check each method against its slow reference, on the photographs in INPUTS.
 
     The exit status is 1 if a mask or a stage disagrees, an image cannot be read, or nothing was
@@ -29,7 +36,7 @@ def command(inputs: tuple[str, ...], names: tuple[str, ...], settings: tuple[str
     from lesionfast.batch.inputs import Inputs
 
     methods = {name: options.configure(name, settings) for name in names or METHOD_NAMES}
-    jobs = Inputs().find(inputs)
+    jobs = Inputs(column, root).find(inputs)
     results: dict[str, list[Verification]] = {name: [] for name in methods}
     for job in options.progress(jobs):
         try:

@@ -11,10 +11,13 @@ from lesionfast.batch.pool import map_in_order
 from lesionfast.core.errors import FolderError, ImageError
 from lesionfast.core.photo import Photo
 from lesionfast.core.types import Mask
+from lesionfast.datasets.listing import File
 from lesionfast.datasets.problems import Problem, summarise
 from lesionfast.datasets.truth import TruthOptions, problem_with
 from lesionfast.evaluation.pairing import MaskFolder, as_files
 from lesionfast.files.images import open_photo
+
+_Path = str | os.PathLike[str]
 
 #: Finer than the network's input, so that augmentation can zoom in.
 STORED_SHAPE = (144, 192)
@@ -42,10 +45,15 @@ class TrainingSet(NamedTuple):
 
 
 def load_training_set(
-    images: str | os.PathLike[str], masks: str | os.PathLike[str], options: TruthOptions
+    images: _Path,
+    masks: _Path,
+    options: TruthOptions,
+    column: str | None = None,
+    root: _Path | None = None,
 ) -> TrainingSet:
     """The photographs whose masks are beyond doubt, in the order of their names."""
-    pairs, problems = _find_pairs(images, MaskFolder.open(masks), options)
+    photographs = as_files(Inputs(column, root).find(images))
+    pairs, problems = _find_pairs(photographs, MaskFolder.open(masks), options)
     pixels = np.empty((len(pairs), 4, *STORED_SHAPE), np.uint8)
 
     def load(pair: Pair) -> NDArray[np.uint8] | Problem:
@@ -75,9 +83,8 @@ def load_training_set(
 
 
 def _find_pairs(
-    images: str | os.PathLike[str], folder: MaskFolder, options: TruthOptions
+    photographs: list[File], folder: MaskFolder, options: TruthOptions
 ) -> tuple[list[Pair], list[Problem]]:
-    photographs = as_files(Inputs().find(images))
     pairing = folder.pair_truth(photographs, options)
     rejected = set()
     if run := folder.run:

@@ -41,6 +41,8 @@ def train(
     truth_pattern: str | None = None,
     lesion_value: LesionValueLike | None = None,
     truth_orientation: TruthOrientation | None = None,
+    column: str | None = None,
+    root: _Path | None = None,
     on_pairs: Callable[[int, list[Problem]], object] = lambda count, problems: None,
     on_epoch: Callable[[Epoch], object] = lambda epoch: None,
     on_choice: Callable[[Choice], object] = lambda choice: None,
@@ -72,6 +74,8 @@ def train(
         A PyTorch device, such as "cuda".
     truth_pattern, lesion_value, truth_orientation : optional
         As for `evaluate`. A mask that they leave in doubt is not trained on.
+    column, root : optional
+        As for `segment_files`, if the photographs are given as a list or a table.
     on_pairs : callable
         Called before the first step, with the number of pairs and the list of problems.
     on_epoch : callable
@@ -118,7 +122,7 @@ def train(
     _check_device(device)
     start_file = Path(SHIPPED if start is None else start)
     start_weights = load_weights(start_file)
-    data = load_training_set(images, masks, options)
+    data = load_training_set(images, masks, options, column, root)
     on_pairs(len(data.pairs), data.problems)
 
     def new_trainer(split: Split, file: Path | None) -> Trainer:

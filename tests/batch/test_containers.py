@@ -165,6 +165,19 @@ def test_one_of_several_columns_is_chosen(run, expected, tmp_path):
     assert run("evaluate", tmp_path / "out", source).exit_code == 0
 
 
+@pytest.mark.parametrize("command", ["train", "verify"])
+def test_every_command_takes_the_option_that_it_asks_for(command, run, tmp_path):
+    masks = [encoded(lesion.mask, "PNG") for lesion in LESIONS.values()]
+    source = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"image": list(FILES.values()), "mask": masks}), source)
+    words = [command, source, "--method", "threshold"]
+    if command == "train":
+        pytest.importorskip("torch")
+        words[2:] = [source, "-o", tmp_path / "model", "--from-scratch", "--set", "epochs=1"]
+    assert "--column" in run(*words).stderr
+    assert run(*words, "--column", "image").exit_code == 0
+
+
 def test_rows_without_names_of_their_own_go_by_number(tmp_path):
     cells = [{"bytes": data, "path": "image.jpg"} for data in (JPEG, None, JPEG)]
     pq.write_table(pa.table({"image": cells}), tmp_path / "a.parquet", row_group_size=2)
