@@ -17,6 +17,7 @@ from lesionfast.datasets.pairing import Pairing, digest_of, pair
 from lesionfast.datasets.pattern import Pattern
 from lesionfast.datasets.problems import Problem
 from lesionfast.datasets.roles import Role, classify, series_of
+from lesionfast.datasets.rows import named_by_row
 from lesionfast.datasets.truth import TruthOptions
 from lesionfast.evaluation.predictions import ARRAY_EXTENSION
 from lesionfast.files import storage
@@ -69,7 +70,9 @@ class MaskFolder:
     def _search(cls, root: str, is_output: Callable[[str], bool]) -> Self:
         data_files: dict[str, list[File]] = {_JSON: [], ARRAY_EXTENSION: []}
         images = images_in(contents(root, EVERY_COLUMN), root, Counter(), is_output, data_files)
-        return cls(root, classify(images, root, Role.MASK), data_files)
+        by_role = classify(images, root, Role.MASK)
+        by_role[Role.MASK] = named_by_row(by_role[Role.MASK], by_role[Role.PHOTOGRAPH])
+        return cls(root, by_role, data_files)
 
     def predictions(self) -> list[File]:
         """The masks or else the arrays; only those that are called predictions, if any is."""

@@ -207,6 +207,13 @@ def is_stored_as_image(name: str) -> bool:
     return member is not None and containers.opened(container).is_image(member)
 
 
+def row_of(name: str) -> tuple[str, int] | None:
+    """The table and the row, if this is a table's cell."""
+    container, member = containers.split(name)
+    row = None if member is None else containers.opened(container).row(member)
+    return None if row is None else (container, row)
+
+
 def walk(folder: str, stamps: bool = True) -> Iterator[tuple[str, Stamp | None]]:
     """The files at any depth. Hidden folders are not entered locally, and come as files."""
     if is_url(folder):

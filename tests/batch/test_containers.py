@@ -13,7 +13,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from lesionfast import FolderError, ImageError, segment, segment_files, segment_many
+from lesionfast import (
+    FolderError,
+    ImageError,
+    evaluate,
+    score,
+    segment,
+    segment_files,
+    segment_many,
+)
 from lesionfast.files import storage
 from lesionfast.files.containers.stream import Stream
 from lesionfast.samples import draw_lesion
@@ -176,6 +184,39 @@ def test_every_command_takes_the_option_that_it_asks_for(command, run, tmp_path)
         words[2:] = [source, "-o", tmp_path / "model", "--from-scratch", "--set", "epochs=1"]
     assert "--column" in run(*words).stderr
     assert run(*words, "--column", "image").exit_code == 0
+
+
+def write_pairs(path, seeds, photo_name, mask_name):
+    """A table of pairs, with each cell's path made from its row's number."""
+    lesions = list(enumerate(draw_lesion(seed, (64, 80)) for seed in seeds))
+    photos = [{"bytes": encoded(each.image, "JPEG"), "path": photo_name(n)} for n, each in lesions]
+    masks = [{"bytes": encoded(each.mask, "PNG"), "path": mask_name(n)} for n, each in lesions]
+    pq.write_table(pa.table({"annotation": masks, "image": photos}), path)
+    return path
+
+
+def truths_by_row(out, truth, seeds):
+    """The Jaccards that `evaluate` gives, and those of each row's mask with its own truth."""
+    evaluation = evaluate(out, truth, borders=False)
+    assert evaluation.problems == []
+    lesions = (draw_lesion(seed, (64, 80)) for seed in seeds)
+    right = [score(segment(encoded(image, "JPEG")).mask, mask).jaccard for image, mask in lesions]
+    return sorted(each.jaccard for each in evaluation.scores.values()), sorted(right)
+
+
+@pytest.mark.parametrize(
+    ("photo_name", "mask_name"),
+    [
+        (lambda row: f"{row}.jpg", lambda row: f"{2 - row}.png"),
+        (lambda row: f"{2 - row:06}.jpg", lambda row: None),
+        (lambda row: f"ward{row}/photo.jpg", lambda row: f"task-{7 * row}.png"),
+    ],
+)
+def test_a_mask_in_a_table_is_the_truth_of_its_row(photo_name, mask_name, tmp_path):
+    source = write_pairs(tmp_path / "a.parquet", range(3), photo_name, mask_name)
+    segment_files(source, tmp_path / "out", column="image")
+    given, right = truths_by_row(tmp_path / "out", source, range(3))
+    assert given == right
 
 
 def test_rows_without_names_of_their_own_go_by_number(tmp_path):

@@ -39,6 +39,10 @@ class Container(ABC):
         """Whether a member counts as an image, whatever its name and its bytes."""
         return False
 
+    def row(self, member: str) -> int | None:
+        """The row that a member is in, if this is a table."""
+        return None
+
     def position(self, member: str) -> int:
         """Members are quickest to read in the order of this number."""
         return 0

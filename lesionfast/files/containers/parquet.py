@@ -69,8 +69,11 @@ class Parquet(Container):
     def is_image(self, member: str) -> bool:
         return True
 
-    def position(self, member: str) -> int:
+    def row(self, member: str) -> int:
         return self._find(member)[1]
+
+    def position(self, member: str) -> int:
+        return self.row(member)
 
     def read(self, member: str) -> bytes:
         title, row = self._find(member)
