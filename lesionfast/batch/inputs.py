@@ -1,6 +1,5 @@
 """Which photographs a run takes."""
 
-import glob
 import os
 import posixpath
 import re
@@ -12,7 +11,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from lesionfast.batch.folder import RunFolder
 from lesionfast.batch.records import OUTPUT_FOLDERS
 from lesionfast.core.errors import FolderError
-from lesionfast.datasets.listing import File, Listing, contents, images_in, is_archive
+from lesionfast.datasets.listing import (
+    File,
+    Listing,
+    contents,
+    expand,
+    folder_of_glob,
+    images_in,
+    is_archive,
+    is_glob,
+)
 from lesionfast.datasets.roles import Role, classify
 from lesionfast.files import storage
 from lesionfast.files.names import extension_of, is_image_name
@@ -108,9 +116,9 @@ class Inputs:
         self._refuse_output(name, f"{name}/")
         if storage.is_folder(name):
             self._take_all(self._search(contents(name), name, self.skipped), name)
-        elif stamp is None and glob.has_magic(name):
-            folder = posixpath.dirname(re.split(r"[*?[]", name)[0])
-            self._take_all(self._search(_expand(name, self._column), folder, self.skipped), folder)
+        elif is_glob(name):
+            folder = folder_of_glob(name)
+            self._take_all(self._search(expand(name, self._column), folder, self.skipped), folder)
         elif stamp is None:
             raise FolderError(f"{name} does not exist")
         elif is_archive(name):
@@ -185,17 +193,6 @@ def _is_list(name: str) -> bool:
     if extension_of(name) not in _LIST_EXTENSIONS:
         return False
     return storage.stamp(name) is not None and not storage.is_folder(name)
-
-
-def _expand(pattern: str, column: str | None) -> Listing:
-    """What a glob matches, each file once."""
-    found: dict[str, Stamp | None] = {}
-    for name in storage.matches(pattern):
-        if storage.is_folder(name) or is_archive(name):
-            found.update(contents(name, column))
-        else:
-            found[name] = storage.stamp(name)
-    return found.items()
 
 
 def _as_path(name: str) -> str:

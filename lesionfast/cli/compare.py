@@ -19,7 +19,7 @@ _MOST_FAILURES_NAMED = 10
 
 @click.command("compare")
 @click.argument("photos", nargs=-1, required=True)
-@click.argument("truth", type=options.EXISTING)
+@click.argument("truth")
 @click.option("-o", "--output", required=True, type=options.NEW_FOLDER, help="The report's folder.")
 @click.option(
     "-m", "--method", "names", multiple=True, help="A method or baseline, default, all or none."
@@ -49,7 +49,7 @@ _MOST_FAILURES_NAMED = 10
 @click.option("--overwrite", is_flag=True, help="Run everything again.")
 def command(
     photos: tuple[str, ...],
-    truth: Path,
+    truth: str,
     output: Path,
     names: tuple[str, ...],
     masks: tuple[str, ...],

@@ -11,7 +11,7 @@ from lesionfast.cli import options
 
 @click.command("evaluate")
 @click.argument("masks", type=options.EXISTING)
-@click.argument("truth", type=options.EXISTING)
+@click.argument("truth")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary and problems as JSON.")
 @click.option(
     "--csv",
@@ -25,12 +25,12 @@ from lesionfast.cli import options
 @options.predictions
 @options.truth
 @options.workers
-def command(masks: Path, truth: Path, as_json: bool, table: Path | None, **choices: Any) -> None:
+def command(masks: Path, truth: str, as_json: bool, table: Path | None, **choices: Any) -> None:
     """Score MASKS, the output of `segment` or any folder of masks, against TRUTH.
 
-    TRUTH is a folder or a container, which may hold the photographs too, or a COCO file. A truth
-    file is named after its image, as NAME.png, NAME_mask.png or LabelMe's NAME.json are. The exit
-    status is 1 if an image failed or a file could not be scored.
+    TRUTH is a folder, a container or a quoted glob, which may hold the photographs too, or a COCO
+    file. A truth file is named after its image, as NAME.png, NAME_mask.png or LabelMe's NAME.json
+    are. The exit status is 1 if an image failed or a file could not be scored.
     """
     from lesionfast.datasets.problems import HARMLESS
 

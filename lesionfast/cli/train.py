@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @click.command("train")
 @click.argument("images")
-@click.argument("masks", type=options.EXISTING)
+@click.argument("masks")
 @click.option("-o", "--output", required=True, type=options.NEW_FOLDER, help="The model's folder.")
 @click.option("--start", type=options.EXISTING, help="Weights to fine-tune.  [default: shipped]")
 @click.option("--from-scratch", is_flag=True, help="Start from random weights instead.")
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @options.settings
 def command(
     images: str,
-    masks: Path,
+    masks: str,
     output: Path,
     start: Path | None,
     from_scratch: bool,

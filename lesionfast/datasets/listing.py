@@ -1,5 +1,8 @@
-"""The images in a folder or an archive."""
+"""The images in a folder or an archive, or those that a glob matches."""
 
+import glob
+import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -11,6 +14,8 @@ from lesionfast.files.storage import Stamp
 
 #: Absolute names, as `storage.walk` gives them.
 Listing = Iterable[tuple[str, Stamp | None]]
+
+INNER_CONTAINER = "container inside a folder; to read one, name it, or give a quoted glob"
 
 
 class File(NamedTuple):
@@ -44,6 +49,27 @@ def contents(root: str, column: str | None = None) -> Listing:
     return storage.members(root, column) if is_archive(root) else storage.walk(root)
 
 
+def is_glob(name: str) -> bool:
+    """A file or a folder may have such characters in its name too."""
+    return glob.has_magic(name) and storage.stamp(name) is None and not storage.is_folder(name)
+
+
+def folder_of_glob(pattern: str) -> str:
+    """The folder that all its matches are below."""
+    return posixpath.dirname(re.split(r"[*?[]", pattern)[0])
+
+
+def expand(pattern: str, column: str | None) -> Listing:
+    """What a glob matches, each file once, with the contents of folders and containers."""
+    found: dict[str, Stamp | None] = {}
+    for name in storage.matches(pattern):
+        if storage.is_folder(name) or is_archive(name):
+            found.update(contents(name, column))
+        else:
+            found[name] = storage.stamp(name)
+    return found.items()
+
+
 def images_in(
     listing: Listing,
     root: str,
@@ -62,7 +88,7 @@ def images_in(
         if is_hidden(name):
             skipped["hidden"] += 1
         elif not file.extension and is_container_name(name):
-            skipped["container inside a folder; to read one, name it"] += 1
+            skipped[INNER_CONTAINER] += 1
         elif others and not file.extension and extension_of(name) in others:
             stem, _, extension = file.stem.rpartition(".")
             others[extension].append(file._replace(stem=stem, extension=extension))

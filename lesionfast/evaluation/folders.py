@@ -111,7 +111,7 @@ def evaluate(
     masks : path
         The output of `segment_files`, or a folder or container of masks or probability maps.
     truth : path
-        A folder or container with the true masks at any depth. It may hold the photographs too.
+        A folder, container or glob with the true masks at any depth, and perhaps the photographs.
         COCO and LabelMe annotations serve as well, in such a folder or as one JSON file.
     truth_pattern : str, optional
         How the truth is named, such as "expert/{id}_drawn" or "img{id}=gt{id}". By default, the

@@ -12,7 +12,17 @@ from lesionfast.batch.inputs import Input, RunOutputs
 from lesionfast.core.errors import FolderError, ImageError
 from lesionfast.datasets import words
 from lesionfast.datasets.annotations import annotations_in
-from lesionfast.datasets.listing import File, contents, images_in, is_archive, named
+from lesionfast.datasets.listing import (
+    INNER_CONTAINER,
+    File,
+    contents,
+    expand,
+    folder_of_glob,
+    images_in,
+    is_archive,
+    is_glob,
+    named,
+)
 from lesionfast.datasets.pairing import Pairing, digest_of, pair
 from lesionfast.datasets.pattern import Pattern
 from lesionfast.datasets.problems import Problem
@@ -37,7 +47,7 @@ def _never(file: object) -> bool:
 
 @dataclass(frozen=True)
 class MaskFolder:
-    """A folder, a container or a file of annotations that is said to hold masks."""
+    """A folder, a glob, a container or a file of annotations that is said to hold masks."""
 
     root: str
     #: Its images.
@@ -56,6 +66,8 @@ class MaskFolder:
             parent, _, name = root.rpartition("/")
             data_files = {_JSON: [named(name, root)], ARRAY_EXTENSION: []}
             return cls(root, classify([], parent, Role.MASK), data_files)
+        if is_glob(root) and storage.matches(root):
+            return cls._search(root, RunOutputs())
         if not (storage.is_folder(root) or (is_archive(root) and exists)):
             raise FolderError(f"{folder} is no folder, container or JSON file of annotations")
         found = cls._search(root, RunOutputs())
@@ -67,9 +79,16 @@ class MaskFolder:
         return cls._search(root, _never) if is_part_of_run else found
 
     @classmethod
-    def _search(cls, root: str, is_output: Callable[[str], bool]) -> Self:
+    def _search(cls, name: str, is_output: Callable[[str], bool]) -> Self:
+        if is_glob(name):
+            root, listing = folder_of_glob(name), expand(name, EVERY_COLUMN)
+        else:
+            root, listing = name, contents(name, EVERY_COLUMN)
+        skipped = Counter[str]()
         data_files: dict[str, list[File]] = {_JSON: [], ARRAY_EXTENSION: []}
-        images = images_in(contents(root, EVERY_COLUMN), root, Counter(), is_output, data_files)
+        images = images_in(listing, root, skipped, is_output, data_files)
+        if skipped[INNER_CONTAINER] and not (images or any(data_files.values())):
+            raise FolderError(f"{name} holds no masks, but a {INNER_CONTAINER}")
         by_role = classify(images, root, Role.MASK)
         by_role[Role.MASK] = named_by_row(by_role[Role.MASK], by_role[Role.PHOTOGRAPH])
         return cls(root, by_role, data_files)

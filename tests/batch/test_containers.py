@@ -136,6 +136,7 @@ def test_a_web_data_set_has_its_own_truth(run, tmp_path):
     assert segment_files(f"{tmp_path}/shard-*.tar", tmp_path / "all").segmented == 6
     segment_files(last, tmp_path / "out")
     assert run("evaluate", tmp_path / "out", last).exit_code == 0
+    assert run("evaluate", tmp_path / "all", tmp_path / "shard-*.tar").exit_code == 0
 
 
 @pytest.mark.parametrize("form", [np.void, lambda data: np.frombuffer(data, np.uint8)])
@@ -217,6 +218,23 @@ def test_a_mask_in_a_table_is_the_truth_of_its_row(photo_name, mask_name, tmp_pa
     segment_files(source, tmp_path / "out", column="image")
     given, right = truths_by_row(tmp_path / "out", source, range(3))
     assert given == right
+
+
+def test_the_shards_of_a_table_are_truth(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    for index, name in enumerate(
+        ["test-00000-of-00001", "train-00000-of-00002", "train-00001-of-00002"]
+    ):
+        write_pairs(
+            data / f"{name}.parquet", [index, index + 3], lambda row: None, lambda row: None
+        )
+    segment_files(data / "*.parquet", tmp_path / "out", column="image")
+    given, right = truths_by_row(tmp_path / "out", data / "*.parquet", range(6))
+    assert given == right
+    segment_files(data / "test-*", tmp_path / "test", column="image")
+    assert evaluate(tmp_path / "test", data / "train-*").scores == {}
+    with pytest.raises(FolderError, match="quoted glob"):
+        evaluate(tmp_path / "out", data)
 
 
 def test_rows_without_names_of_their_own_go_by_number(tmp_path):
