@@ -51,6 +51,10 @@ class Stems:
             return record.stem  # On some disks, the two would be one file.
         return self._take(stem, image)
 
+    def release(self, record: Record) -> None:
+        """Free the stem of a record whose outputs have gone."""
+        self._taken.discard(folded(record.stem or ""))
+
     def _take(self, stem: str, image: str) -> str:
         while folded(stem) in self._taken:
             stem = image if len(stem) < len(image) else _with_hash(stem)

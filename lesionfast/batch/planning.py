@@ -79,6 +79,7 @@ class Plan:
         if holders - {None, record.image}:  # It took another's place, and is done again there.
             self._writer.delete(record.updated(content=identity.content) if identity else record)
             self._journal.remove(record.image)
+            stems.release(record)
             return
         if photo.source != record.source:
             self._writer.reviews.move(record, photo.source)
@@ -91,7 +92,10 @@ class Plan:
         if image == record.image:
             self._journal.append(record)
         else:
-            self._writer.move(record, image, stems.for_renamed(record, image))
+            stem = stems.for_renamed(record, image)
+            self._writer.move(record, image, stem)
+            if stem != record.stem:
+                stems.release(record)
 
     def _named(self) -> list[Input]:
         """The photographs under their names in the run, which are not always those in the list."""

@@ -240,3 +240,17 @@ def test_a_storage_error_drops_no_mask_from_coco(photos, out, monkeypatch):
     assert (counts(summary), kinds(summary)) == ((0, 1, 2), ["not_exported"])
     assert len(coco_names(out)) == len(masks_in(out)) == 3
     assert [row["status"] for row in manifest(out).values()] == ["ok"] * 3
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_renumbered_photographs_get_the_plain_names_that_others_gave_up(photos, out, step):
+    before = sorted(masks_in(out).values())
+    moved = photos.with_name("moved")
+    photos.rename(moved)
+    photos.mkdir()
+    for number in range(3):
+        (moved / f"ISIC_000000{number}.jpg").rename(photos / f"ISIC_{number + step:07}.jpg")
+    segment_files(photos, out)
+    for name, row in manifest(out).items():
+        assert row["mask"] == f"masks/{name.removesuffix('.jpg')}_segmentation.png"
+    assert sorted(masks_in(out).values()) == before
