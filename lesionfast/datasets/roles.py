@@ -45,7 +45,8 @@ def classify(files: list[File], root: str, sought: Role) -> dict[Role, list[File
     for members in series.values():
         for role, alike in classifier.sort(members):
             by_role[role] += alike
-    by_role[Role.PHOTOGRAPH], by_role[Role.OVERLAY] = _split_off_overlays(by_role[Role.PHOTOGRAPH])
+    photographs, overlays = _split_off_overlays(by_role[Role.PHOTOGRAPH], by_role[Role.MASK])
+    by_role[Role.PHOTOGRAPH], by_role[Role.OVERLAY] = photographs, overlays
     return by_role
 
 
@@ -151,23 +152,32 @@ def _look_at(file: File) -> Role | None:
     return Role.MASK if is_mask else Role.PHOTOGRAPH
 
 
-def _split_off_overlays(images: list[File]) -> tuple[list[File], list[File]]:
+def _split_off_overlays(images: list[File], masks: list[File]) -> tuple[list[File], list[File]]:
     """Photographs, and those images that look like one but are named as another's annotation."""
     folders = {file.folder for file in images}
-    folder_names = {folder: folder.rpartition("/")[2] for folder in folders}
+    folder_words = {folder: _last_word(folder) for folder in folders}
     drawn_on = words.OVERLAY | words.MASK
 
     def annotated_stem(file: File) -> str | None:
         marks = drawn_on if file.extension in MASK_EXTENSIONS else words.OVERLAY
         stem = words.without_last(file.stem, marks)
-        return stem if stem != file.stem or folder_names[file.folder] in marks else None
+        return stem if stem != file.stem or folder_words[file.folder] in marks else None
 
     annotated = list(map(annotated_stem, images))
     if not any(annotated):
         return images, []
-    plain = {file.stem for file, stem in zip(images, annotated, strict=True) if stem is None}
+    originals = {file.stem for file, stem in zip(images, annotated, strict=True) if stem is None}
+    # LabelMe names an overlay after its mask: label_viz.png beside label.png.
+    originals |= {mask.stem for mask in masks if words.words_in(mask.stem) & words.MASK}
     photographs: list[File] = []
     overlays: list[File] = []
     for file, stem in zip(images, annotated, strict=True):
-        (overlays if stem in plain else photographs).append(file)
+        (overlays if stem in originals else photographs).append(file)
     return photographs, overlays
+
+
+def _last_word(folder: str) -> str:
+    """A folder's name, less a word for masks before it, as in SegmentationClassVisualization."""
+    name = folder.rpartition("/")[2]
+    rests = (name.removeprefix(word).lstrip(words.SEPARATORS) for word in words.MASK)
+    return next((rest for rest in rests if rest in words.OVERLAY), name)

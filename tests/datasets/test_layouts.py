@@ -76,6 +76,23 @@ def test_data_sets_as_they_ship(tmp_path, name):
     assert set(problems.values()) <= {"unused"}
 
 
+@pytest.mark.parametrize(
+    ("photo", "truth", "overlay"),
+    [
+        ("a{}_json/img.png", "a{}_json/label.png", "a{}_json/label_viz.png"),
+        ("JPEGImages/{}.jpg", "SegmentationClass/{}.png", "SegmentationClassVisualization/{}.jpg"),
+        ("{}.jpg", "{}_mask.png", "{}_mask_overlay.jpg"),
+        ("images/{}.jpg", "masks/{}.png", "mask_overlays/{}.jpg"),
+    ],
+)
+def test_a_labelling_tools_overlays_are_not_photographs(tmp_path, photo, truth, overlay):
+    for each in "12":
+        write(tmp_path, "photo", photo.format(each), overlay.format(each))
+        write(tmp_path, "mask", truth.format(each))
+    pairs = {photo.format(each): truth.format(each) for each in "12"}
+    assert paired(tmp_path) == (set(pairs), pairs, {})
+
+
 STYLES = [
     ("{id}.jpg", "{id}_mask.png"),
     ("{id}.png", "{id}_segmentation.png"),
