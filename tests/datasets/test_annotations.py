@@ -132,6 +132,7 @@ def test_which_label_is_the_lesion(scored, tmp_path):
 
     assert score(["nevus"], ["melanoma"]) == ([1, 1], [])
     assert score(["Skin lesion", "non-lesion"], ["hair"]) == ([1], ["unclear_value"])
+    assert score(["lesion"], ["ruler"]) == ([1], ["unclear_value"])
     assert score(["nevus", "hair"], ["melanoma"]) == ([], ["unclear_value"] * 2)
     assert score(["nevus", "hair"], ["melanoma"], lesion_value="Nevus, melanoma") == ([1, 1], [])
 
@@ -147,6 +148,8 @@ def test_a_label_is_no_value_of_a_picture(photos):
     [
         ([], "no_truth"),
         ([("mole", [])], "not_a_mask"),
+        ([("mole", [[0.1, 0.1, 0.9, 0.2, 0.9, 0.9, 0.1, 0.8]])], "not_a_mask"),
+        ([("mole", [[100, 100, 200, 100, 200, 200]])], "not_a_mask"),
         ([("mole", [[1, 2, 3]])], "unreadable"),
         ([("mole", [[0, 0, 9, float("nan"), 9, 9]])], "unreadable"),
         ([("mole", {"size": SHAPE, "counts": [5, 10**12]})], "unreadable"),

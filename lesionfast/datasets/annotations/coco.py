@@ -14,6 +14,7 @@ from lesionfast.datasets.annotations.drawings import (
     Region,
     fill_polygons,
     outlined_labels,
+    says_lesion,
 )
 from lesionfast.files.coco import decompress_counts
 
@@ -30,7 +31,8 @@ def read_coco(document: dict[str, Any]) -> list[tuple[str, Drawing]]:
         category = annotation.get("category_id")
         region = Region(labels.get(category, str(category)), _drawer(annotation))
         regions[str(annotation["image_id"])].append(region)
-    mixes_labels = any(len(outlined_labels(each)) > 1 for each in regions.values())
+    used = list(map(outlined_labels, regions.values()))
+    mixes_labels = any(len(each) > 1 or any(map(says_lesion, each)) for each in used)
     images = {str(image["id"]): image for image in document["images"]}
     if len(images) < len(document["images"]):
         raise ImageError("several images have one id, as when files are merged")

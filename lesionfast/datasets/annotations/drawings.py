@@ -48,6 +48,10 @@ class Drawing(NamedTuple):
                 mask |= draw(self.shape)
             elif draw and label in _ERASERS:
                 mask &= ~draw(self.shape)
+        if np.count_nonzero(mask) <= 1:  # Coordinates from 0 to 1 enclose the first pixel at most.
+            raise NotAMaskError(
+                "the outline encloses nothing of the image; give its coordinates in pixels"
+            )
         return mask
 
     def _lesion_labels(self, wanted: str | None) -> Set[str]:
@@ -58,7 +62,7 @@ class Drawing(NamedTuple):
             names = {folded(name).strip() for name in wanted.split(",")}
             chosen = {label for label in labels if folded(label).strip() in names}
         elif self.mixes_labels:
-            chosen = set(filter(_says_lesion, labels))
+            chosen = set(filter(says_lesion, labels))
         else:
             chosen = labels
         if not chosen:
@@ -87,6 +91,7 @@ def _fill(polygon: ArrayLike, shape: Shape) -> Mask:
     return Outline.from_polygon(points[:, ::-1] - 0.5, shape).to_mask()
 
 
-def _says_lesion(label: str) -> bool:
+def says_lesion(label: str) -> bool:
+    """Whether a label is the word for any lesion, so that other labels are of other things."""
     found = words.words_in(folded(label))
     return found <= _LESION_WORDS and bool(found - {"skin"})
