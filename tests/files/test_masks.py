@@ -126,6 +126,12 @@ def test_what_is_no_mask_is_refused(pixels, cause):
         read(png(pixels))
 
 
+def test_labels_do_not_survive_in_a_jpeg():
+    with pytest.raises(masks.LesionValueError, match="saving the labels as a JPEG"):
+        read(encoded(LESION.astype(np.uint8), "JPEG"))
+    assert not read(encoded(np.zeros_like(LESION, np.uint8), "JPEG")).any()
+
+
 def test_a_damaged_jpeg_is_refused():
     whole = SOFT["jpeg"]()
     with pytest.raises(ImageError, match=r"damaged|truncated"):

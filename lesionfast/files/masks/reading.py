@@ -19,7 +19,7 @@ from lesionfast.files.masks.errors import (
     NotAMaskError,
 )
 from lesionfast.files.masks.layers import NOISE, WHITE, Layer
-from lesionfast.files.masks.lesions import find_lesion, is_blank
+from lesionfast.files.masks.lesions import MOST_LABELS, find_lesion, is_blank
 from lesionfast.files.masks.selection import describe_values, has_several_paints, select_lesion
 from lesionfast.files.masks.values import LesionValueLike, parse_lesion_value
 from lesionfast.files.orientation import read_orientation
@@ -162,6 +162,8 @@ def _decode(
         if wanted is not None:
             lesion = select_lesion(layer, wanted)
         else:
+            if is_drawn and format_of(data) == "JPEG" and 0 < layer.values.max() <= MOST_LABELS:
+                raise _doubt("saving the labels as a JPEG has changed them", layer)
             lesion = find_lesion(layer)
             _check_background(lesion.mask, layer, is_drawn)
             if is_drawn:
