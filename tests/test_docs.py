@@ -12,6 +12,7 @@ import pytest
 
 from lesionfast import segment_files
 from tests import public
+from tests.containers import write_hdf5
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
@@ -28,6 +29,16 @@ def script(page):
     return examples(page, "sh"), examples(page, "python")
 
 
+def write_isic_2024(photos):
+    files = {photo.name: photo.read_bytes() for photo in photos.iterdir()}
+    write_hdf5(Path("train-image.hdf5"), files)
+    rows = "".join(f"{name},{target}\n" for name, target in TARGETS.items())
+    Path("train-metadata.csv").write_text(f"isic_id,target\n{rows}")
+
+
+TARGETS = {"ISIC_0000002": 1, "ISIC_0000000": 0, "ISIC_0000001": 0}
+#: It has a test of its own, so that the rest of its page is also tested without PyTorch.
+(RECIPE,) = filter(NEEDS_TORCH.search, examples(ROOT / "docs/guides/data-sets.md", "python"))
 WITH_EXAMPLES = [page for page in PAGES if any(script(page))]
 #: Programs that follow the released manual must keep working. What is unchanged runs only once.
 RELEASED = [
@@ -40,12 +51,13 @@ RELEASED = [
 @pytest.mark.parametrize("page", WITH_EXAMPLES + RELEASED, ids=lambda each: each.name)
 def test_examples(page, photos, tmp_path, monkeypatch, run):
     code = "".join(examples(page, "sh") + examples(page, "python"))
-    if NEEDS_TORCH.search(code):
+    if NEEDS_TORCH.search(code.replace(RECIPE, "")):
         pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     shutil.copy(photos / "ISIC_0000001.jpg", "photo.jpg")
     shutil.copy(tmp_path / "truth/ISIC_0000001_segmentation.png", "truth.png")
     shutil.make_archive("ISIC_2019_Training_Input", "zip", photos)
+    write_isic_2024(photos)
     commands = [
         line
         for block in examples(page, "sh")
@@ -62,7 +74,23 @@ def test_examples(page, photos, tmp_path, monkeypatch, run):
             assert run(*words).exit_code == 0, line
     names = {}
     for block in examples(page, "python"):
-        exec(block, names)
+        if block != RECIPE:
+            exec(block, names)
+
+
+def test_from_a_container_to_a_data_loader(photos, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    pytest.importorskip("pandas")
+    monkeypatch.chdir(tmp_path)
+    write_isic_2024(photos)
+    segment_files("train-metadata.csv", "squares", root="train-image.hdf5", crop_size=224)
+    names = {}
+    exec(RECIPE, names)
+    rows = names["rows"]
+    assert dict(zip(rows["id"], rows["target"], strict=True)) == TARGETS
+    assert sorted(names["targets"].tolist()) == sorted(TARGETS.values())
+    for image, mask in zip(names["images"], names["masks"], strict=True):
+        assert image[:, mask].mean() < image[:, ~mask].mean() <= 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda each: each.name)
