@@ -1,8 +1,9 @@
 """The heaviest 8-connected region of ``grey <= t``, for all t in one pass.
 
-The regions only grow and merge as t rises, so one union-find serves every t. Its nodes are 2x2
-blocks, since the pixels of a block all touch each other. That quarters the nodes, and most links
-between blocks are dropped beforehand, in loops that vectorise.
+The regions only grow and merge as t rises, so one union-find serves every t. The pixels of a 2x2
+block all touch each other, and most blocks touch a darker block as soon as they have any pixel. So
+its nodes are basins of such blocks, which are few enough to stay in the cache. Most links between
+blocks are dropped beforehand, in loops that vectorise.
 
 Images come padded with NEVER, on all sides and to an even size. A code is ``row << 16 | column``,
 so codes sort in raster order.
@@ -10,7 +11,7 @@ so codes sort in raster order.
 
 import numpy as np
 
-from lesionfast_kernels.arrays import Bytes2, Bytes3, Codes1, Longs1, Out, Pairs1, Pairs2
+from lesionfast_kernels.arrays import Bytes1, Bytes2, Bytes3, Codes1, Longs1, Out, Pairs1, Pairs2
 from lesionfast_kernels.compiler import at, inline, kernel
 from lesionfast_kernels.intrinsics import choose, prefetch
 
@@ -117,6 +118,73 @@ def link_blocks(pairs: Pairs2, links: Out[Bytes3]) -> None:
 
 
 @kernel
+def _downhill(pairs: Pairs2, links: Bytes3) -> Codes1:
+    """Give each block a neighbour that it joins with its first pixel, or else itself.
+
+    That neighbour is darker, or as dark and earlier, so the pointers form no circle.
+    """
+    rows, _, columns = links.shape
+    darkest = np.empty((rows, columns), np.uint8)
+    targets = np.empty(darkest.size, np.uint32)
+    for row in range(rows):
+        top, bottom = pairs[2 * row], pairs[2 * row + 1]
+        for block in range(columns):
+            west = _lower(_west(top[block]), _west(bottom[block]))
+            darkest[row, block] = _lower(west, _lower(_east(top[block]), _east(bottom[block])))
+    levels = darkest.ravel()
+    flat_links = links.ravel()
+    for block in range(targets.size):
+        targets[block] = block
+    # The first and last rows may stay as they are, which spares all tests for the edge.
+    for row in range(1, rows - 1):
+        first = row * columns
+        own, east, south = levels[first:], levels[first + 1 :], levels[first + columns :]
+        left, right = flat_links[4 * first - 1 :], links[row, _RIGHT]
+        up, down = links[row - 1, _DOWN], links[row, _DOWN]
+        line = targets[first : first + columns]
+        for block in range(columns):
+            level = own[block]
+            step = columns if (down[block] == level) & (south[block] < level) else 0
+            step = 1 if (right[block] == level) & (east[block] < level) else step
+            step = -1 if left[block] == level else step
+            step = -columns if up[block] == level else step
+            line[block] += step if level < NEVER else 0
+    return targets
+
+
+@inline
+def _drop_links_within(one: Codes1, other: Codes1, links: Out[Bytes1]) -> None:
+    for block in range(links.size):
+        links[block] |= _never_if(one[block] == other[block])
+
+
+@kernel
+def find_basins(pairs: Pairs2, links: Out[Bytes3], basins: Out[Codes1]) -> int:
+    """Number each block's basin, drop the links within basins, and return how many there are.
+
+    At any threshold, those blocks of a basin that have a pixel are connected.
+    """
+    rows, _, columns = links.shape
+    targets = _downhill(pairs, links)
+    count = 0
+    for block in range(basins.size):  # A pass each way shortens nearly all paths to one step.
+        basins[block] = count
+        count += targets[block] == block
+        targets[block] = targets[targets[block]]
+    for block in range(basins.size - 1, -1, -1):
+        targets[at(block)] = targets[targets[at(block)]]
+    for block in range(basins.size):
+        basins[block] = basins[at(_find(targets, block))]
+    for row in range(rows - 1):
+        own, below = basins[row * columns :], basins[(row + 1) * columns :]
+        _drop_links_within(own, own[1:], links[row, _RIGHT])
+        _drop_links_within(own, below, links[row, _DOWN])
+        _drop_links_within(own, below[1:], links[row, _FALLING, :-1])
+        _drop_links_within(own[1:], below, links[row, _RISING])
+    return count
+
+
+@kernel
 def sort_by_level(levels: Bytes2, starts: Longs1, codes: Out[Codes1]) -> None:
     """List the codes of level v from ``starts[v]`` on. The last start ends the levels wanted."""
     cursors = np.empty(starts.size, np.int64)
@@ -172,6 +240,8 @@ def heaviest_regions(
     pixel_starts: Longs1,
     links: Codes1,
     link_starts: Longs1,
+    basins: Codes1,
+    count: int,
     row_weights: Longs1,
     column_weights: Longs1,
     winners: Out[Longs1],
@@ -182,25 +252,23 @@ def heaviest_regions(
     with a pixel of weight zero is passed over. Of equal regions, the first in raster order wins.
     """
     columns = column_weights.size // 2
-    blocks = row_weights.size * column_weights.size // 4
-    parents = np.empty(blocks, np.uint32)
-    firsts = np.empty(blocks, np.uint32)
-    weights = np.empty(blocks, np.int64)
-    for block in range(blocks):
-        parents[block] = block
-        firsts[block] = _NO_PIXEL
-        weights[block] = 0
-    roots = np.empty(blocks + 1, np.uint32)
+    parents = np.empty(count, np.uint32)
+    firsts = np.empty(count, np.uint32)
+    weights = np.empty(count, np.int64)
+    for basin in range(count):
+        parents[basin] = basin
+        firsts[basin] = _NO_PIXEL
+        weights[basin] = 0
+    roots = np.empty(count + 1, np.uint32)
     live = 0
     lowest = pixel_starts.size - 1 - winners.size
     for level in range(pixel_starts.size - 1):
         for index in range(link_starts[level], link_starts[level + 1]):  # Regions merge.
             for soon in _ends_of(links[at(index + LOOK_AHEAD)], columns):
-                prefetch(parents, soon)
-                prefetch(weights, soon)
-                prefetch(firsts, soon)
+                prefetch(basins, soon)
             one, other = _ends_of(links[at(index)], columns)
-            one, other = at(_find(parents, one)), at(_find(parents, other))
+            one = at(_find(parents, basins[at(one)]))
+            other = at(_find(parents, basins[at(other)]))
             in_order = weights[one] >= weights[other]
             heavy, light = choose(in_order, one, other), choose(in_order, other, one)
             moved = weights[light]
@@ -209,9 +277,9 @@ def heaviest_regions(
             firsts[heavy] = min(firsts[heavy], firsts[light])
             parents[light] = heavy
         for index in range(pixel_starts[level], pixel_starts[level + 1]):  # Regions grow.
-            prefetch(parents, _block_of(pixels[at(index + LOOK_AHEAD)], columns))
+            prefetch(basins, _block_of(pixels[at(index + LOOK_AHEAD)], columns))
             code = pixels[at(index)]
-            root = at(_find(parents, _block_of(code, columns)))
+            root = at(_find(parents, basins[at(_block_of(code, columns))]))
             roots[at(live)] = root
             live += weights[root] == 0  # Only a new region stays in the list.
             weight = row_weights[at(code >> CODE_SHIFT)] * column_weights[at(code & COLUMN_BITS)]

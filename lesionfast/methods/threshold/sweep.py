@@ -89,13 +89,21 @@ def _find_regions(padded: Grey, lowest: int, highest: int, weights: Weights) -> 
     rows, columns = padded.shape
     links = np.empty((rows // 2, 4, columns // 2), np.uint8)
     level_sets.link_blocks(padded.view(np.uint16), links)
+    basins = np.empty(padded.size // 4, np.uint32)
+    count = level_sets.find_basins(padded.view(np.uint16), links, basins)
     sorted_links = _sort_by_level(links.reshape(-1, columns // 2), highest)
     del links
     row_weights, column_weights = np.zeros(rows, np.int64), np.zeros(columns, np.int64)
     row_weights[1 : weights[0].size + 1], column_weights[1 : weights[1].size + 1] = weights
     codes = np.empty(highest + 1 - lowest, np.int64)
     level_sets.heaviest_regions(
-        *_sort_by_level(padded, highest), *sorted_links, row_weights, column_weights, codes
+        *_sort_by_level(padded, highest),
+        *sorted_links,
+        basins,
+        count,
+        row_weights,
+        column_weights,
+        codes,
     )
     return np.where(codes < 0, -1, (codes >> 16) * columns + (codes & 0xFFFF))
 
