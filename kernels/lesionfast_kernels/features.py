@@ -10,6 +10,11 @@ from lesionfast_kernels.compiler import at, kernel
 def sample(maps: Floats3, step: int, rows: Longs1, columns: Longs1, output: Out[Doubles2]) -> None:
     """Fill (maps, points) with the bilinear values at some pixels."""
     height, width = maps.shape[1:]
+    if step == 1:
+        for channel in range(len(maps)):
+            for point in range(rows.size):
+                output[channel, point] = maps[channel, at(rows[point]), at(columns[point])]
+        return
     corners = np.empty((4, rows.size), np.uint32)
     shares = np.empty((2, rows.size), np.float32)
     for point in range(rows.size):

@@ -144,10 +144,11 @@ class Spline:
         corners = as_points(vertices, "vertices")
         closed = np.concatenate([corners, corners[:1]])
         lengths = np.append(0, np.cumsum(np.hypot(*np.diff(closed, axis=0).T)))
-        design = basis_matrix(control_points, _FITTING_SAMPLES)
-        places = (np.arange(len(design)) + 0.5) * lengths[-1] / len(design)
+        fitting = _fitting_matrix(control_points)
+        count = fitting.shape[1]
+        places = (np.arange(count) + 0.5) * lengths[-1] / count
         targets = np.column_stack([np.interp(places, lengths, axis) for axis in closed.T])
-        return cls(np.linalg.solve(design.T @ design, design.T @ targets))
+        return cls(fitting @ targets)
 
     @classmethod
     def from_mask(cls, mask: ArrayLike, *, control_points: int = 6) -> Self:
@@ -351,6 +352,13 @@ class Spline:
 def basis_matrix(count: int, samples: int) -> NDArray[np.float64]:
     """The matrix that turns control points into `Spline.sample`."""
     return _spread(span_bases(count, samples)[0], np.eye(count))
+
+
+@functools.lru_cache(maxsize=4)
+def _fitting_matrix(count: int) -> NDArray[np.float64]:
+    """From evenly spaced samples to the control points of their least-squares fit."""
+    design = basis_matrix(count, _FITTING_SAMPLES)
+    return np.asarray(np.linalg.solve(design.T @ design, design.T))
 
 
 @functools.lru_cache(maxsize=32)

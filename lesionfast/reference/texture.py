@@ -81,6 +81,21 @@ def moduli(planes: Array, bank: str, scales: range, count: int) -> Features:
     return features
 
 
+@stage
+def fine_moduli(image: Array) -> Features:
+    """Gabor filters of 7x7 pixels in four orientations, kept at every second pixel."""
+    down, across = np.mgrid[-3:4, -3:4]
+    envelope = np.exp(-(down**2 + across**2) / (2 * 1.35**2))
+    # The last sample may lie one pixel beyond the image.
+    padded = np.pad(image.astype(float), (0, 1), "edge")
+    maps = []
+    for angle in np.pi * np.arange(4) / 4:
+        wave = np.exp(2j * np.pi * 0.375 * (down * np.sin(angle) + across * np.cos(angle)))
+        taps = envelope / envelope.sum() * (wave - np.average(wave, weights=envelope))
+        maps.append(abs(ndimage.correlate(padded, taps, mode="nearest"))[::2, ::2])
+    return [(2, np.array(maps))]
+
+
 def _decoder_features(planes: Array, network: Network) -> Features:
     """Section 2.1.3: the U-Net's finest decoder maps, for the image at its own size."""
     height, width = shape = planes.shape[1:]

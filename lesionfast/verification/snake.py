@@ -7,6 +7,7 @@ import numpy as np
 
 from lesionfast.core.types import Doubles, Field, Mask, Planes, Points, Shape
 from lesionfast.methods.snake.discriminant import fisher_weights, project
+from lesionfast.methods.snake.fine_texture import fine_texture
 from lesionfast.methods.snake.method import Snake
 from lesionfast.network.unet import normalise
 from lesionfast.network.weights import load_weights
@@ -22,9 +23,8 @@ from lesionfast.verification.twins import Twin, Twins, relative
 def twins(method: Snake) -> Twins:
     unpooled = replace(method, pooling=None)
 
-    def moduli(planes: Planes, bank: str, scales: range, count: int) -> texture.Features:
-        sized = replace(unpooled, scales=len(scales), directions=count)
-        return list(sized.with_texture(Features(planes.shape[1:], ()), planes, bank).groups)
+    def moduli(planes: Planes, bank: str, *_: Any) -> texture.Features:
+        return list(unpooled.with_texture(Features(planes.shape[1:], ()), planes, bank).groups)
 
     def layer_outputs(_: network.Network, image: Field, names: list[str]) -> list[Field]:
         return load_weights(method.network).network.feature_maps(image, names)
@@ -45,6 +45,9 @@ def twins(method: Snake) -> Twins:
             _distance_from_curve,
         ),
         texture.moduli: Twin("filter bank", moduli, SINGLE, _bank_difference),
+        texture.fine_moduli: Twin(
+            "fine texture", lambda image: list(fine_texture(image).groups), SINGLE
+        ),
         network.normalise: Twin("normalisation", normalise, SINGLE),
         texture.layer_outputs: Twin("network in integers", layer_outputs),
         texture.smoothed: Twin("smoothing", _smoothed, SINGLE, relative),

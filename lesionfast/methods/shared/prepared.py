@@ -6,7 +6,7 @@ import numpy as np
 
 from lesionfast.core.outline import Outline
 from lesionfast.core.types import Box, Field, Grey, Mask, Planes, Weights
-from lesionfast.ops.histogram import Counts, Window
+from lesionfast.ops.histogram import Counts, Window, otsu
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class PreparedImage:
     nearness: Window
     weights: Weights
 
-    def region(self, threshold: int) -> Outline:
-        """The heaviest valid piece of the pixels up to a grey level, with its holes filled."""
-        dark = Outline.from_mask((self.grey <= threshold) & self.valid)
+    def otsu_region(self) -> Outline:
+        """The heaviest valid piece of the pixels up to Otsu's threshold, with its holes filled."""
+        dark = Outline.from_mask((self.grey <= otsu(self.counts)) & self.valid)
         return dark.heaviest_piece(self.weights).filled()
 
     def stages(self) -> dict[str, object]:

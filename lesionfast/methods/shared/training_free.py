@@ -16,7 +16,6 @@ from lesionfast.methods.shared.finishing import Finishing
 from lesionfast.methods.shared.preparation import Overview, Preparation
 from lesionfast.methods.shared.prepared import PreparedImage
 from lesionfast.network.prediction import Thumbnail
-from lesionfast.ops.histogram import otsu
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,4 +108,4 @@ class PreparedOtsu(TrainingFree):
         raise ParameterError("PreparedOtsu needs a preparation")
 
     def find_in_prepared(self, prepared: PreparedImage) -> Detection:
-        return Detection(prepared.region(otsu(prepared.counts)))
+        return Detection(prepared.otsu_region())

@@ -18,6 +18,7 @@ from lesionfast.methods.shared.prepared import PreparedImage
 from lesionfast.methods.shared.training_free import TrainingFree
 from lesionfast.methods.snake.discriminant import separation
 from lesionfast.methods.snake.energy import LEAST_AREA
+from lesionfast.methods.snake.fine_texture import fine_texture
 from lesionfast.methods.snake.landscape import Landscape
 from lesionfast.methods.snake.parameters import SnakeParameters
 from lesionfast.methods.snake.regions import training_regions
@@ -28,7 +29,6 @@ from lesionfast.methods.snake.starts import (
     starting_curve,
 )
 from lesionfast.methods.snake.unet_bank import decoder_maps
-from lesionfast.methods.threshold.method import Threshold
 from lesionfast.network.weights import load_weights
 from lesionfast.ops.banks import circular_harmonics, gabor_bank
 from lesionfast.ops.features import Features, Group
@@ -40,11 +40,8 @@ _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + LEVEL_OFFSET)
 _CLEAR_SEPARATION = 3
 #: The sigma, in working pixels, that takes the noise out of the prepared channels.
 _CHANNEL_SMOOTHING = 1
-#: On a prepared window, only the finest Gabor filters help: coarser ones respond to the border.
-_FINE_ORIENTATIONS = 4
+#: The sigma, in working pixels, over which a prepared image's fine texture is pooled.
 _FINE_POOLING = 2
-#: Its region is the start.
-_ROUGH = Threshold()
 #: With one of these, the snake works on the photograph as it is.
 _OWN_HINTS = frozenset({"init", "features", "regions"})
 #: A curve may be dragged anywhere, so `prepare` covers all the image, at this multiple of the size.
@@ -174,7 +171,7 @@ class Snake(SnakeParameters, TrainingFree):
             return Detection(Outline.empty(photo.shape))
 
     def find_in_prepared(self, prepared: PreparedImage) -> Detection:
-        rough = _ROUGH.find_in_prepared(prepared).outline
+        rough = prepared.otsu_region()
         try:
             start = simple_curve(rough, self.control_points or POINTS_FOR_FOUND_START)
             features = self.prepared_features(prepared)
@@ -217,9 +214,9 @@ class Snake(SnakeParameters, TrainingFree):
         return overview and self.preparation.close_up(photo, overview, whole, long_side)
 
     def automatic_start(self, prepared: PreparedImage | None, shape: Shape) -> Spline:
-        """Round what the threshold method finds or, failing that, a centred circle."""
+        """Round the region of Otsu's threshold or, failing that, a centred circle."""
         if prepared is not None:
-            rough = _ROUGH.find_in_prepared(prepared).outline
+            rough = prepared.otsu_region()
             if rough.area >= LEAST_AREA:
                 curve = simple_curve(rough, self.control_points or POINTS_FOR_FOUND_START)
                 return curve.rescaled(rough.shape, shape)
@@ -269,8 +266,8 @@ class Snake(SnakeParameters, TrainingFree):
         if self.bank != "auto":
             return self.with_texture(colours, prepared.planes, self.bank)
         blue = _LOGARITHMS.take(prepared.colours[2])  # Pigment shows best in it.
-        texture = gabor_bank(blue, scales=1, orientations=_FINE_ORIENTATIONS)
-        return colours + texture.pooled(_FINE_POOLING)
+        # Coarser filters respond to the border itself, and so only blur it.
+        return colours + fine_texture(blue).pooled(_FINE_POOLING)
 
     def with_texture(self, features: Features, planes: Planes, bank: str) -> Features:
         """The features, followed by a bank's responses to the planes."""

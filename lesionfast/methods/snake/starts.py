@@ -12,7 +12,7 @@ from lesionfast.methods.shared.marks import is_polygon
 from lesionfast.methods.snake.energy import LEAST_AREA
 from lesionfast.ops.spline import Spline
 
-#: A start that the caller gives is rough, and one that the threshold method finds has detail.
+#: A start that the caller gives is rough, and one that a threshold finds has detail.
 POINTS_FOR_GIVEN_START = 8
 POINTS_FOR_FOUND_START = 16
 #: A fit that encloses less of its region's area than this has collapsed.

@@ -1,6 +1,5 @@
 """Badoual et al. (2019), as in their Figure 1."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -8,16 +7,12 @@ import numpy as np
 from lesionfast.reference import discriminant, spline, texture
 from lesionfast.reference import snake as steps
 from lesionfast.reference.finishing import finish
-from lesionfast.reference.methods import threshold
 from lesionfast.reference.network import Network
 from lesionfast.reference.photographs import resize_valid, scaled_shape
 from lesionfast.reference.preparation import DENSITY_OFFSET, PreparedImage, prepare
 from lesionfast.reference.stages import Array
+from lesionfast.reference.threshold import filtered, otsu
 
-#: With a preparation, the snake starts from the plain threshold method's region.
-_START = SimpleNamespace(
-    peak_smoothing=3.0, min_area=0.0005, min_growth=0.6, max_growth=1.55, leak_penalty=0
-)
 #: Above this value of Fisher's criterion, colour alone tells the lesion from the skin.
 _CLEAR_SEPARATION = 3
 
@@ -88,7 +83,7 @@ def _segment_prepared(rgb: Array, valid: Array, parameters: Any, network: Networ
     image = prepare(rgb, valid, parameters.preparation)
     if image is None:
         return np.zeros(valid.shape, bool)
-    region = threshold.find_region(image.grey, image.valid, image.counts, image.weights, _START)
+    region = filtered((image.grey <= otsu(image.counts)) & image.valid, np.outer(*image.weights))
     try:
         start = discriminant.starting_curve(region, parameters.control_points or 16)
         features = _prepared_features(image, parameters, network)
@@ -108,8 +103,8 @@ def _prepared_features(
     intensities = 1, texture.smoothed(np.array([image.grey, *logarithms]), 1)
     if parameters.bank != "auto":
         return [intensities, *texture.responses(image.planes, parameters.bank, parameters, network)]
-    blue = np.log(image.colours[2:] + np.float32(DENSITY_OFFSET))
-    return [intensities, *texture.pooled(texture.moduli(blue, "gabor", range(1, 2), 4), 2)]
+    blue = np.log(image.colours[2] + np.float32(DENSITY_OFFSET))
+    return [intensities, *texture.pooled(texture.fine_moduli(blue), 2)]
 
 
 def _choose_bank(colours: Array, valid: Array, start: Array, parameters: Any) -> str:
