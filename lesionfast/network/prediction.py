@@ -67,6 +67,8 @@ class Region(NamedTuple):
     features: list[float]
     #: Of the prediction's two largest likely pieces.
     piece_sizes: tuple[int, int]
+    #: Its mean probability, or zero if it is empty.
+    certainty: float
 
 
 class Prediction(NamedTuple):
@@ -144,7 +146,8 @@ class Prediction(NamedTuple):
         overlaps = rows[lesions.PROBABILITY_ROW :]
         sums = confidence.MaskSums(area, area / mask.size, colours, expected, overlaps)
         features = confidence.confidence_features(sums, scalars)
-        return Region(mask, area, box, field, features, piece_sizes)
+        _, likely = rows[lesions.PROBABILITY_ROW]
+        return Region(mask, area, box, field, features, piece_sizes, likely / max(area, 1))
 
     def judge(self, region: Region, calibration: Field) -> Judgement:
         """What to make of a region."""

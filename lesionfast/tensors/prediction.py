@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lesionfast.methods.auto import spots
 from lesionfast.methods.auto.method import Auto
 from lesionfast.methods.auto.pieces import merits
 from lesionfast.methods.auto.zoom import candidate_threshold
@@ -31,7 +32,7 @@ class Predictions(NamedTuple):
     regions: Tensor
     #: Above zero on the lesion.
     fields: Tensor
-    #: The box of the region or, if that is empty, of a faint spot that may earn a close-up.
+    #: The box that may earn a close-up: of a dark spot, of the region, or of a faint piece.
     candidates: Tensor
     is_blank: Tensor
     #: Its Jaccard is zero where nothing was found.
@@ -73,6 +74,12 @@ def predict(
     regions = candidates & is_found
     largest, second_largest = (sizes * is_found.flatten() for sizes in likely.two_largest_sizes())
 
+    boxes = pieces.boxes(candidates)
+    if marks is None:
+        rivals = spots.rival_spots(inputs[:, 1], probability, regions, torch)
+        spot_boxes = pieces.boxes(rivals) + boxes.new_tensor(spots.FRINGE)
+        boxes = spot_boxes.where(rivals.flatten(1).any(1, keepdim=True), boxes)
+
     maps = inputs.unbind(1), logits.unbind(), probability, expected
     sums = confidence.mask_sums(*maps, regions.float(), torch)
     features = confidence.confidence_features(sums, torch)
@@ -80,7 +87,7 @@ def predict(
     return Predictions(
         regions,
         _signed_log_odds(probability, regions, method.threshold),
-        pieces.boxes(candidates),
+        boxes,
         is_blank,
         judgement._replace(jaccard=judgement.jaccard * is_found.flatten()),
     )

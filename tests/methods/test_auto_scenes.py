@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import lesionfast
 from lesionfast import ParameterError
@@ -113,3 +114,27 @@ def test_even_skin_is_no_margin(radius, norm):
     image = np.where(mask[..., None], (90, 55, 40), (225, 185, 160)).astype(np.uint8)
     result = lesionfast.segment(image, lesionfast.Auto(zoom=False), stages=True)
     assert result.stages["window"] == (0, 0, *SHAPE)
+
+
+def test_a_tiny_mole_on_mottled_skin_is_found_by_every_path():
+    torch = pytest.importorskip("torch")
+    found = []
+    for seed in range(6):
+        image, mask = tiny_mole_on_mottled_skin(seed)
+        ours = lesionfast.segment(image).mask
+        found.append(jaccard(ours, mask) > 0.5)
+        batch = lesionfast.segment_tensors(torch.tensor(image).permute(2, 0, 1)[None])
+        assert (batch.masks[0].numpy() != ours).sum() <= 0.3 * ours.sum()
+        assert any(np.array_equal(each.mask, ours) for each in lesionfast.segment_all(image))
+    assert sum(found) >= 5
+    assert lesionfast.verify(image).agrees
+
+
+def tiny_mole_on_mottled_skin(seed):
+    random = np.random.default_rng(seed)
+    shape = (600, 800)
+    mottling = ndimage.zoom(random.normal(1, 0.05, (24, 32)), 25, order=1)
+    places = np.moveaxis(np.indices(shape), 0, -1) - random.uniform(0.15, 0.85, 2) * shape
+    mask = np.linalg.norm(places, axis=-1) < 6
+    skin = mottling[..., None] * (205, 165, 145)
+    return np.where(mask[..., None], (110, 75, 60), skin).astype(np.uint8), mask

@@ -8,7 +8,7 @@ from lesionfast.core.flags import Flag
 from lesionfast.core.outline import Outline
 from lesionfast.core.photo import Photo
 from lesionfast.core.types import Box, Field, Mask
-from lesionfast.methods.auto import zoom
+from lesionfast.methods.auto import spots, zoom
 from lesionfast.methods.auto.detection import CoarseDetection
 from lesionfast.methods.auto.pieces import choose_piece, each_piece
 from lesionfast.methods.base import Detection, Hints
@@ -67,7 +67,7 @@ class Search:
         self.picture = within_margins(photo, self.thumbnail.planes)
 
     def main_lesion(self) -> Detection:
-        """The largest lesion."""
+        """The largest lesion, unless it is in doubt and a dark spot is likelier."""
         return self._drawn(self._lesion_in(self._look(self.picture)))
 
     def marked_lesion(self, hints: Hints) -> Detection:
@@ -97,7 +97,7 @@ class Search:
         whole = self._look(self.picture)
         pieces = each_piece(self._candidates(whole), MOST_LESIONS)
         detections: list[Detection] = []
-        for piece in pieces:
+        for piece in (None, *pieces):
             lesion = self._lesion_in(whole, piece, is_one_of_many=True)
             if detections and lesion.judgement.confidence < LEAST_CONFIDENCE:
                 continue
@@ -128,11 +128,11 @@ class Search:
         """A view's largest or marked lesion: from a close-up, if it is small and found again."""
         region = None if marked is None else self._piece(view, marked)
         lesion = self._judged(view, region, is_one_of_many)
-        cells = lesion.region.box
-        if not self.zooms or zoom.is_large(cells, view.shape):
+        if not self.zooms:
             return lesion
-        if not lesion.region.area:
-            cells = Outline.from_mask(choose_piece(self._candidates(view), marked)).bbox or cells
+        cells = self._cells_to_zoom_on(view, lesion.region, marked)
+        if zoom.is_large(cells, view.shape):
+            return lesion
         box = view.box_of(cells)
         is_wanted, window = zoom.plan_zoom(np.array(box), np.array(view.window))
         if not is_wanted:
@@ -143,6 +143,17 @@ class Search:
             return lesion
         closer = self._judged(close, region, is_one_of_many)
         return closer._replace(judgement=closer.judgement.within(lesion.judgement))
+
+    def _cells_to_zoom_on(self, view: View, region: Region, marked: Mask | None) -> Box:
+        """The box of a dark spot that rivals the region, of the region, or of a faint piece."""
+        if marked is None and region.certainty < spots.SURE:
+            maps = view.prediction.maps
+            rivals = spots.rival_spots(maps.inputs[1], maps.probability, region.mask)
+            if darkest := Outline.from_mask(rivals).bbox:
+                return _as_box(np.add(darkest, spots.FRINGE))
+        if region.area:
+            return region.box
+        return Outline.from_mask(choose_piece(self._candidates(view), marked)).bbox or region.box
 
     def _piece(self, view: View, marked: Mask | None) -> Mask:
         return choose_piece(view.prediction.probability > self.threshold, marked)

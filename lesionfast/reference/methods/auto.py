@@ -16,6 +16,8 @@ _SMALL_SPAN = 0.14  # A lesion that spans less of the image than this gets a clo
 _CLOSE_UP_SPAN = 0.3  # It spans this much of the close-up.
 _LEAST_CLOSE_UP = 64  # In pixels, along the longer side.
 _FAINTEST_PEAK = 0.05  # Where nothing is likely, a spot of this probability gets a close-up.
+_SURE = 0.9  # A region with a lower mean probability may lose to a dark spot.
+_LEAST_DARKNESS = 0.4
 
 
 def segment(rgb: Array, valid: Array, parameters: Any, network: steps.Network) -> Array:
@@ -29,12 +31,15 @@ def segment(rgb: Array, valid: Array, parameters: Any, network: steps.Network) -
 def _find_lesion(rgb: Array, valid: Array, parameters: Any, network: steps.Network) -> Array:
     threshold = parameters.threshold
     flips = parameters.flips or network.flips
-    probability = _probability(rgb, valid, flips, network)
+    densities, probability = _predict(rgb, valid, flips, network)
     region = largest_piece(probability > threshold)
 
     candidate = region
     if not region.any() and probability.max() > _FAINTEST_PEAK:
         candidate = largest_piece(probability > probability.max() / 2)
+    spot = _rival_spot(densities[1], probability, region)
+    if spot.any():
+        candidate = ndimage.binary_dilation(spot, EIGHT)
     if parameters.zoom and candidate.any():
         cells = np.argwhere(candidate)
         shape = np.array(valid.shape)
@@ -42,7 +47,7 @@ def _find_lesion(rgb: Array, valid: Array, parameters: Any, network: steps.Netwo
         last = np.ceil((cells.max(axis=0) + 1) * shape / candidate.shape).astype(int)
         window = _close_up(first, last, shape)
         if window:
-            closer = _probability(rgb[window], valid[window], flips, network)
+            _, closer = _predict(rgb[window], valid[window], flips, network)
             marks = _cells_under(first, last, window, closer.shape)
             piece = fill_holes(_nearest_piece(closer > threshold, marks))
             if piece.any():
@@ -52,14 +57,25 @@ def _find_lesion(rgb: Array, valid: Array, parameters: Any, network: steps.Netwo
     return _at_full_size(probability, region, threshold, valid.shape)
 
 
-def _probability(rgb: Array, valid: Array, flips: int, network: steps.Network) -> Array:
+def _predict(rgb: Array, valid: Array, flips: int, network: steps.Network) -> tuple[Array, Array]:
     height, width = valid.shape
     shape = _INPUT_SHAPE if height <= width else _INPUT_SHAPE[::-1]
     planes, usable = shrink(rgb, valid, shape)
     densities = steps.normalise(planes, usable)
     if not densities.any():
-        return np.zeros(shape, np.float32)
-    return np.asarray(steps.probability(network, densities, flips) * usable)
+        return densities, np.zeros(shape, np.float32)
+    return densities, steps.probability(network, densities, flips) * usable
+
+
+def _rival_spot(green: Array, probability: Array, region: Array) -> Array:
+    """The pixels that are darkest against a ring round them, if they beat a doubtful region."""
+    ring = np.zeros((7, 7), bool)
+    ring[[0, 6, 3, 3, 1, 1, 5, 5], [3, 3, 0, 6, 1, 5, 1, 5]] = True
+    darkness = ndimage.minimum_filter(green, footprint=ring, mode="constant", cval=-np.inf) - green
+    certainty = probability[region].mean() if region.any() else 0
+    if certainty >= _SURE or darkness.max() <= _LEAST_DARKNESS:
+        return np.zeros_like(region)
+    return np.asarray((darkness == darkness.max()) & (probability >= certainty) & ~region)
 
 
 def _at_full_size(
