@@ -17,22 +17,21 @@ from lesionfast.files import storage
 from lesionfast.files.decoding import decode
 from lesionfast.files.failures import explained
 from lesionfast.files.masks import (
+    LesionValueError,
     MaskOrientationError,
     MaskSizeError,
     StoredMask,
     align,
     alignments,
     decode_mask,
-    read_mask,
 )
-from lesionfast.files.masks.layers import WHITE, Layer
+from lesionfast.files.masks.layers import WHITE, Layer, white_level
 from lesionfast.files.names import JPEG_EXTENSIONS, extension_of
 from lesionfast.files.orientation import upright_shape
+from lesionfast.files.signatures import format_of
 
 THRESHOLD = 0.5
 ARRAY_EXTENSION = "npy"
-#: A grey level over this is its probability, so that a threshold of 0.5 is ISIC's "above 128".
-_GREY_LEVELS = 256
 #: Rounding, and cubic interpolation, take probabilities this far beyond 0 and 1.
 _SLACK = 0.05
 
@@ -65,8 +64,9 @@ class PredictionOptions:
     #: Whether one of another size is stretched over the whole image.
     resize: bool = False
     threshold: float = THRESHOLD
-    #: Whether every grey picture is a probability map, even one so faint that it looks like labels.
-    are_maps: bool = False
+    #: If the pictures are known to be probability maps, their level for certainty; or else 0.
+    #: A faint map alone looks like labels, or like a bright one of fewer bits.
+    white: float = 0
 
     def __post_init__(self) -> None:
         check_range("threshold", self.threshold, 0, 1)
@@ -84,9 +84,11 @@ class PredictionOptions:
         if largest is None or largest.extension in (ARRAY_EXTENSION, *JPEG_EXTENSIONS):
             return self
         try:
-            return replace(self, are_maps=not read_mask(largest.source).binary)
-        except ImageError:
+            data = storage.read(largest.source)
+            levels = _levels(data) if _is_map(decode_mask(data, largest.source), data) else None
+        except (ImageError, OSError):
             return self
+        return self if levels is None else replace(self, white=_white(levels))
 
     def from_array(self, output: Any) -> Prediction:
         """From an array or a tensor, which may have axes for the batch and the classes."""
@@ -105,11 +107,18 @@ class PredictionOptions:
             data = storage.read(source)
             if extension_of(source) == ARRAY_EXTENSION:
                 return self.from_array(np.load(io.BytesIO(data), allow_pickle=False))
-        stored = decode_mask(data, source)
+        try:
+            stored = decode_mask(data, source)
+        except LesionValueError as error:  # Its remedy is an option for the truth alone.
+            raise ImageError(
+                f"{source}: the prediction is in colour, and not on black; save it in grey levels"
+            ) from error
         prediction = Prediction(stored.mask, THRESHOLD, stored.orientation, stored.turned)
-        probabilities = _shades(data) if self.are_maps or not stored.binary else None
-        if probabilities is None:
+        levels = _levels(data) if self.white or _is_map(stored, data) else None
+        if levels is None:
             return prediction
+        with explained(source):
+            probabilities = _probabilities(levels, max(self.white, _white(levels)))
         return replace(prediction, values=probabilities, threshold=self.threshold)
 
     def lay(
@@ -141,15 +150,34 @@ class PredictionOptions:
         return align(resized, shape, orientation, view)
 
 
-def _shades(data: bytes) -> Field | None:
-    """The probabilities in a picture with shades, or None if it is a mask in colour."""
+def _is_map(stored: StoredMask, data: bytes) -> bool:
+    """Whether a picture has shades, or fractions, which no labels do."""
+    if not stored.binary:
+        return True
+    levels = _levels(data) if format_of(data) == "TIFF" else None
+    return levels is not None and bool((levels % 1).any())
+
+
+def _levels(data: bytes) -> NDArray[Any] | None:
+    """A picture's grey levels at their own depth, or None if it is a mask in colour."""
     layer = Layer.from_picture(decode(data))
-    values = layer.values
-    if values.ndim == 2 and values.dtype.kind == "f" and values.max() <= 1 + _SLACK:
-        return values.astype(np.float32)
-    if len(layer.on_black) > 1:
-        return None
-    return np.asarray(layer.on_black[0] / np.float32(_GREY_LEVELS), np.float32)
+    if layer.values.ndim == 2 and layer.palette is None and layer.alpha is None:
+        return layer.values
+    return layer.on_black[0] if len(layer.on_black) == 1 else None
+
+
+def _white(levels: NDArray[Any]) -> float:
+    """The level for certainty, as far as one picture shows it."""
+    if levels.dtype.kind == "f" and levels.max() <= 1 + _SLACK:
+        return 1
+    return max(white_level(levels), WHITE)
+
+
+def _probabilities(levels: NDArray[Any], white: float) -> Field:
+    if levels.min() < -_SLACK:  # Logits, which would pass for very dark grey.
+        _check_probabilities(levels)
+    # Eight bits are divided by 256, so that a threshold of 0.5 is ISIC's "above 128".
+    return np.asarray(levels / np.float32(1 if white == 1 else white + 1), np.float32)
 
 
 def _as_array(output: Any) -> NDArray[Any]:

@@ -101,13 +101,26 @@ def test_evaluate_takes_them_too(folders, tmp_path, form):
     assert strict["sensitivity"] < 0.92 < 0.96 < usual["jaccard"]
 
 
-def test_a_faint_map_is_not_taken_for_labels(folders, tmp_path):
+@pytest.mark.parametrize("form", ["grey", "16 bits"])
+def test_a_faint_map_is_taken_neither_for_labels_nor_for_fewer_bits(folders, tmp_path, form):
     truth = folders[1]
-    maps = save_maps(truth, tmp_path / "mine", *FORMS["grey"])
+    maps = save_maps(truth, tmp_path / "mine", "{}.png", FORMS[form][1])
     faint = np.asarray(Image.open(maps / "ISIC_0000000.png")) // 30
     Image.fromarray(faint).save(maps / "ISIC_0000000.png")
     scores = lesionfast.evaluate(maps, truth, resize=True).scores
     assert scores["ISIC_0000000.png"].sensitivity == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "convert", "message"),
+    [
+        ("{}.tif", lambda values: 20 * values - 10, "apply a sigmoid"),
+        ("{}.png", lambda values: as_bytes(np.dstack([values, values, 1 - values])), "in grey"),
+    ],
+)
+def test_a_picture_of_logits_or_a_heat_map_is_refused(folders, tmp_path, name, convert, message):
+    maps = save_maps(folders[1], tmp_path / "mine", name, convert)
+    assert message in compare(*folders, [maps], resize=True).failed_methods["mine"]
 
 
 def test_a_function_may_give_a_tensor(folders):

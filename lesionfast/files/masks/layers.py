@@ -116,12 +116,17 @@ def _if_telling(alpha: Grey) -> Grey | None:
     return None if is_even else alpha
 
 
+def white_level(values: NDArray[Any]) -> float:
+    """The least of the usual ranges, from one bit to sixteen, that holds some values."""
+    brightest = float(values.max())
+    return next((each for each in (1, 255, 1023, 4095, 65535) if brightest <= each), brightest)
+
+
 def _as_bytes(values: NDArray[Any]) -> Grey:
     """Values of any type from 0 to 255. Labels keep their numbers, and over half is over 128."""
     if values.dtype == np.uint8:
         return values
-    brightest = values.max()
-    white = next((each for each in (1, 255, 1023, 4095, 65535) if brightest <= each), brightest)
+    white = white_level(values)
     if white == 1 and values.dtype.kind == "f":
         scaled = np.where(values > 0.5, np.maximum(values * WHITE, 129), values * WHITE)
     elif white <= WHITE:
