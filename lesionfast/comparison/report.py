@@ -56,7 +56,7 @@ def write_report(comparison: Comparison, folder: Path, options: PredictionOption
     context = document | {
         "plots": plots,
         "gallery": Gallery(comparison),
-        "behind_best": {name for name, test in against_best.items() if test.is_significant},
+        "unlike_best": {name for name, test in against_best.items() if test.is_significant},
         "problem_lines": summarise(comparison.problems),
     }
     templates = _templates()

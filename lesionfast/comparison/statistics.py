@@ -135,6 +135,14 @@ def paired_tests(scores: Mapping[str, Doubles]) -> list[PairedTest]:
     return [PairedTest(*pair, *numbers) for pair, *numbers in figures]
 
 
+def ranks_favour_first(first: Doubles, second: Doubles) -> bool:
+    """Which way Wilcoxon's test points. A few large losses can turn the mean the other way."""
+    from scipy.stats import rankdata
+
+    gaps = (first - second)[first != second]
+    return bool(np.sign(gaps) @ rankdata(np.abs(gaps)) > 0)
+
+
 def mean_ratio(above: Doubles, below: Doubles) -> float:
     """The mean of the images' ratios, where both are defined and the divisor is not zero."""
     return float(ignoring_nan(np.nanmean, above[below > 0] / below[below > 0]))

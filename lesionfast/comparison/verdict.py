@@ -1,9 +1,13 @@
 """Which method is best, in words."""
 
+from typing import Literal
+
 from lesionfast.comparison.results import Comparison
-from lesionfast.comparison.statistics import SIGNIFICANCE, PairedTest
+from lesionfast.comparison.statistics import SIGNIFICANCE, PairedTest, ranks_favour_first
 
 _MOST_NAMED = 3
+
+_Standing = Literal["ahead", "level", "behind"]
 
 
 def tests_against_best(comparison: Comparison) -> dict[str, PairedTest]:
@@ -23,26 +27,41 @@ def verdict(comparison: Comparison) -> list[str]:
     if not tests:
         return [f"{best} has a mean Jaccard of {figure}."]
 
-    second = tests[0]
+    standings = {test.second: _standing(comparison, test) for test in tests}
     sentences = [
         f"{best} has the highest mean Jaccard, {figure}.",
-        f"Its lead of {second.difference:.3f} over {second.second} is "
-        f"{'' if second.is_significant else 'not '}significant at the {SIGNIFICANCE:.0%} level "
-        f"({_chance(second.corrected_p_value)}).",
+        _lead(tests[0], standings.pop(tests[0].second)),
     ]
-    close = [test.second for test in tests[1:] if not test.is_significant]
-    if close:
-        sentences.append(f"It is not significantly ahead of {_listed(close)}.")
-    elif len(tests) > 1:
+    if close := [name for name, standing in standings.items() if standing == "level"]:
+        sentences.append(f"It is not significantly ahead of {_listed(close, 'or')}.")
+    if better := [name for name, standing in standings.items() if standing == "behind"]:
+        sentences.append(f"Image by image, it is significantly behind {_listed(better, 'and')}.")
+    if standings and not (close or better):
         sentences.append("It is significantly ahead of all the rest.")
     return sentences
+
+
+def _standing(comparison: Comparison, test: PairedTest) -> _Standing:
+    """Where the test puts the first of its methods."""
+    if not test.is_significant:
+        return "level"
+    values = comparison.values(test.first), comparison.values(test.second)
+    return "ahead" if ranks_favour_first(*values) else "behind"
+
+
+def _lead(test: PairedTest, standing: _Standing) -> str:
+    lead = f"Its lead of {test.difference:.3f} over {test.second}"
+    level = f"at the {SIGNIFICANCE:.0%} level ({_chance(test.corrected_p_value)})"
+    if standing == "behind":
+        return f"{lead} comes from a few images: the paired test favours {test.second}, {level}."
+    return f"{lead} is {'significant' if standing == 'ahead' else 'not significant'} {level}."
 
 
 def _chance(p_value: float) -> str:
     return "corrected p < 0.001" if p_value < 0.001 else f"corrected p = {p_value:.3f}"
 
 
-def _listed(methods: list[str]) -> str:
+def _listed(methods: list[str], conjunction: str) -> str:
     if len(methods) > _MOST_NAMED:
-        return f"{', '.join(methods[:_MOST_NAMED])} or {len(methods) - _MOST_NAMED} more"
-    return " or ".join(methods)
+        return f"{', '.join(methods[:_MOST_NAMED])} {conjunction} {len(methods) - _MOST_NAMED} more"
+    return f" {conjunction} ".join(methods)

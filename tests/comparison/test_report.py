@@ -1,5 +1,6 @@
 """The report as a reader meets it: in a browser, on paper and in LaTeX."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -70,6 +71,27 @@ def test_a_lead_that_may_be_chance_is_called_so(run, folders):
     assert "$^{*}$ &" not in (report / "table.tex").read_text()
 
 
+def test_a_mean_lead_that_the_paired_test_contradicts_is_not_called_significant(tmp_path):
+    """`steady` misses a corner on all images. The others are perfect, but fail on one."""
+    methods = [tmp_path / name for name in ("steady", "sharp", "keen")]
+    for folder in (tmp_path / "data", *methods):
+        folder.mkdir()
+    image, mask = draw_lesion(0, (30, 40))
+    for index in range(20):
+        steady = mask.copy()
+        steady[0, :2] = True
+        image[0, 0] = index  # Copies would count once.
+        Image.fromarray(image).save(tmp_path / f"data/{index}.png")
+        Image.fromarray(mask).save(tmp_path / f"data/{index}_mask.png")
+        for folder, found in zip(methods, (steady, *[mask & (index > 0)] * 2), strict=True):
+            Image.fromarray(found).save(folder / f"{index}.png")
+    compare(tmp_path / "data", tmp_path / "data", tmp_path / "report", methods)
+    best, lead, rest = json.loads((tmp_path / "report/results.json").read_text())["verdict"]
+    assert best.startswith("steady has the highest mean")
+    assert "comes from a few images: the paired test favours sharp" in lead
+    assert rest == "Image by image, it is significantly behind keen."
+
+
 def test_the_reader_picks_a_method_and_enlarges_its_worst(opened, report):
     comparison = report[1]
     for method in ("stripes", "good"):
@@ -88,14 +110,14 @@ def test_the_reader_picks_a_method_and_enlarges_its_worst(opened, report):
     assert dialog.count() == 0
 
 
-@pytest.mark.parametrize("width", [1280, 400])
+@pytest.mark.parametrize("width", [1280, 800, 400])
 def test_no_column_is_hidden_without_a_sign(opened, width):
     opened.set_viewport_size({"width": width, "height": 800})
     opened.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     assert opened.evaluate("document.documentElement.scrollWidth") == width
     scores = opened.locator("table").first
     assert right_edge(scores.locator("tbody td").first) < width
-    assert (right_edge(scores) < width) == (width == 1280)
+    assert (right_edge(scores) < width) == (width >= 800)
     for frame, hint in zip(
         opened.locator(".wide").all(), opened.locator(".scroll-hint").all(), strict=True
     ):
