@@ -297,6 +297,19 @@ def test_escape_cancels_a_drag(tab, key):
     assert not tab.page.locator(".guide").count()
 
 
+def test_escape_drops_a_curve_whether_or_not_it_has_been_moved(tab):
+    tab.press("s", "Escape")
+    assert not tab.page.locator(".curve").count()
+    assert tab.page.locator("#undo").is_disabled()
+    tab.press("s")
+    tab.drag(tab.handles[0], tab.handles[0] + 5)
+    moved = tab.handles
+    tab.press("Escape")
+    assert not tab.page.locator(".curve").count()
+    tab.press("z")
+    assert np.array_equal(tab.handles, moved)
+
+
 def test_an_error_is_in_the_pages_words_and_ends_with_its_cause(tab):
     tab.press("s")
     handles = tab.handles

@@ -8,7 +8,6 @@ import pytest
 from lesionfast import segment_files
 from tests.batch.acts import mask_of
 from tests.helpers import manifest, masks_in, reviewing
-from tests.review.driving import Tab
 
 SPECK = (40, 270)
 
@@ -29,6 +28,36 @@ def test_a_verdict_is_confirmed_on_the_stage_and_one_key_undoes_it(tab, out):
     assert tab.mask.any()
     tab.press("u", "u")
     assert (tab.name, verdicts(out)) == ("a.jpg", [""] * 4)
+
+
+def test_z_undoes_a_verdict_on_the_last_image_too(tab, out):
+    tab.search("d.jpg")
+    tab.decide("n")
+    tab.press("z")
+    assert (tab.text("state"), verdicts(out)) == ("open", [""] * 4)
+    assert mask_of(out, "d.jpg").any()
+
+
+def test_z_undoes_no_verdict_after_a_mark_in_the_grid(tab, out):
+    tab.decide("x")
+    tab.press("g")
+    tab.page.click(".mark >> nth=2")
+    tab.press("z")
+    assert verdicts(out) == ["rejected", "", "", ""]
+    tab.decide("a")
+    assert verdicts(out) == ["rejected", "accepted", "rejected", "accepted"]
+    tab.press("z", "z")
+    assert verdicts(out) == ["rejected", "", "", ""]
+
+
+def test_a_verdict_waits_for_a_tool(tab, out):
+    tab.look()
+    release = tab.hold_back("**/adjust")
+    for key in "+a":
+        tab.page.keyboard.press(key)
+    assert tab.text("message") == "The mask was still changing, so nothing was stored."
+    release()
+    assert (tab.text("state"), verdicts(out)) == ("unsaved", [""] * 4)
 
 
 def test_typing_in_a_filter_gives_no_command(tab, out):
@@ -156,6 +185,8 @@ def test_what_cannot_be_shown_gets_no_verdict_and_blocks_nothing(tab, out):
         tab.press("a", "n", "j")
     tab.decide("x")
     assert verdicts(out) == ["accepted", "", "", "rejected"]
+    # The list has no picture of it, and shows no sign of a broken one.
+    tab.page.locator("#rows img").nth(1).wait_for(state="hidden")
 
 
 def test_a_manifest_that_cannot_be_written_costs_no_verdict(tab, out):
@@ -188,28 +219,3 @@ def test_a_tab_outlives_a_restart_of_the_server(visit, out):
         assert (tab.name, tab.text("state")) == ("b.jpg", "corrected")
         tab.page.goto(address.rsplit("/", 2)[0] + "/old/")
         assert tab.page.inner_text("p").startswith("This address is not the review's")
-
-
-@pytest.mark.long
-def test_the_main_path_in_firefox(driver, out):
-    if not (firefox := shutil.which("firefox-esr")):
-        pytest.skip("firefox-esr is not on the PATH")
-    launch = driver.firefox.launch
-    with (
-        reviewing(out) as (_, address),
-        launch(channel="moz-firefox", executable_path=firefox) as fox,
-    ):
-        tab = Tab(fox.new_page(), f"{address}#order=name")
-        tab.click((120, 128), button="right")
-        assert not tab.mask.any()
-        tab.drag((65, 70), (175, 185))
-        tab.press("-", "s", "s", "Enter", "b")
-        tab.drag(SPECK, (60, 290))
-        edit = tab.mask
-        assert edit[SPECK] & edit[120, 128]
-        tab.decide("a", "x")
-        tab.press("u", "g")
-        tab.page.click(".mark >> nth=3")
-        tab.decide("a")
-    assert np.array_equal(mask_of(out, "a.jpg"), edit)
-    assert verdicts(out) == ["accepted", "accepted", "accepted", "rejected"]

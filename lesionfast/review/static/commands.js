@@ -11,7 +11,7 @@ import { resizeBrush } from "./tools/brush.js";
 import { adjust } from "./tools/pieces.js";
 import { projection } from "./tools/projection.js";
 import * as snake from "./tools/snake.js";
-import { decide, decidePage, hasJustMovedOn, takeBack } from "./verdicts.js";
+import { decide, decidePage, hasJustDecided, takeBack } from "./verdicts.js";
 import { viewport } from "./viewport.js";
 
 /** @param {() => unknown} action */
@@ -33,7 +33,7 @@ const COMMANDS = {
   save: () => decide("save"),
   revert: () => decide("revert"),
   "take-back": takeBack,
-  undo: () => (hasJustMovedOn() ? takeBack() : editor.draft?.go(-1)),
+  undo: () => (hasJustDecided() ? takeBack() : editor.draft?.go(-1)),
   redo: () => editor.draft?.go(1),
 
   add: () => chooseTool("add"),
@@ -59,7 +59,7 @@ const COMMANDS = {
   projection: withSnake(() => {
     projection.isOn = !projection.isOn;
   }),
-  cancel: () => cancelGesture() || snake.dropUnusedCurve(),
+  cancel: () => cancelGesture() || snake.dropCurve(),
 };
 
 /** @param {string} name "confirm" answers a question or, if none is asked, uses the curve. */

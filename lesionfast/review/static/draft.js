@@ -20,7 +20,8 @@ export class Draft {
     /** The mask as the server has it, at this version. */
     this.stored = this.now.mask;
     this.version = version;
-    this.isTouched = false;
+    /** How often it has been edited, undone or redone in this tab. */
+    this.changes = 0;
   }
 
   get now() {
@@ -38,7 +39,7 @@ export class Draft {
   /** @param {Step} step */
   push(step) {
     this.#steps.splice(++this.#place, Infinity, step);
-    this.isTouched = true;
+    this.changes += 1;
   }
 
   /**
@@ -52,8 +53,8 @@ export class Draft {
   }
 
   /**
-   * Show a curve that is not an edit, and so takes no step to undo.
-   * @param {Curve} curve
+   * Show or hide a curve that is not an edit, and so takes no step to undo.
+   * @param {Curve | null} curve
    */
   offer(curve) {
     this.#steps[this.#place] = { mask: this.now.mask, curve };
@@ -68,7 +69,7 @@ export class Draft {
   go(direction) {
     if (!this.canGo(direction)) return;
     this.#place += direction;
-    this.isTouched = true;
+    this.changes += 1;
   }
 
   /**

@@ -54,7 +54,7 @@ class Editor {
     const loaded = id === undefined ? null : await this.#load(id);
     if (opening !== this.#openings) return;
     const before = this.shown;
-    if (before && !before.draft?.isTouched) drafts.delete(before.id);
+    if (before && !before.draft?.changes) drafts.delete(before.id);
     const shown = loaded && this.#present(loaded.id, loaded.details, loaded.preview);
     this.shown = shown;
     this.isOpening = false;

@@ -20,6 +20,8 @@ class Grid {
   tiles = [];
   /** @type {Set<number>} The images marked as bad. */
   marked = new Set();
+  /** How often a mark has been set or cleared. */
+  changes = 0;
   /** When the whole page first stood on the screen. */
   since = Infinity;
   #openings = 0;
@@ -68,6 +70,7 @@ class Grid {
   toggle(id) {
     const isOpen = this.undecided.some((entry) => entry.id === id);
     if (!this.marked.delete(id) && isOpen) this.marked.add(id);
+    this.changes += 1;
   }
 
   /** @returns {Promise<Entry[][]>} This page's and the next's. Other overlays are let go. */

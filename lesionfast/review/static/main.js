@@ -11,7 +11,7 @@ import { hush } from "./messages.js";
 import { refilter, show, showImage } from "./navigation.js";
 import { FILTERS, queue } from "./queue.js";
 import { startCurve } from "./tools/snake.js";
-import { hasJustMovedOn } from "./verdicts.js";
+import { hasJustDecided } from "./verdicts.js";
 
 /** @param {() => unknown} action Something that a person asked for. */
 function act(action) {
@@ -68,7 +68,7 @@ addEventListener("beforeunload", (event) => {
 
 onChange(() => {
   queue.drawCounts();
-  element("undo").disabled = !(editor.shown?.draft?.canGo(-1) || hasJustMovedOn());
+  element("undo").disabled = !(editor.shown?.draft?.canGo(-1) || hasJustDecided());
 });
 listenToKeys();
 run(async () => {

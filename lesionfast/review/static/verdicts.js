@@ -26,8 +26,14 @@ const given = [];
 /** @type {Map<number, string>} The version that this tab last gave each image. */
 const ownVersions = new Map();
 let isStoring = false;
-/** @type {object | null} What came on the stage after the last verdict. */
-let arrivedAt = null;
+/** @type {ReturnType<typeof onScreen> | null} As the last verdict left it. */
+let afterVerdict = null;
+
+/** The page or image that is shown, and how often it has been changed. */
+const onScreen = () =>
+  queue.isGrid
+    ? { view: grid.tiles, changes: grid.changes }
+    : { view: editor.shown, changes: editor.shown?.draft?.changes };
 
 /** @param {number} since */
 const isSeen = (since) => !isStoring && performance.now() - since >= LEAST_LOOK_MILLISECONDS;
@@ -35,8 +41,10 @@ const isSeen = (since) => !isStoring && performance.now() - since >= LEAST_LOOK_
 const canTakeBack = () => given.length > 0;
 
 /** Whether the last thing done was a verdict, which is then what Undo should take back. */
-export const hasJustMovedOn = () =>
-  canTakeBack() && (queue.isGrid || (arrivedAt === editor.shown && !editor.draft?.isTouched));
+export function hasJustDecided() {
+  const { view, changes } = onScreen();
+  return afterVerdict?.view === view && afterVerdict.changes === changes;
+}
 
 /**
  * @param {Decision[]} decisions
@@ -71,7 +79,8 @@ export async function decide(action, isConfirmed = false) {
   if (editor.isOpening || isStoring) return say(TOO_SOON);
   const entry = shown && queue.entries.get(shown.id);
   if (!(shown && draft && entry) || isDragging()) return;
-  if (editor.waiting || !isSeen(shown.since)) return say(TOO_SOON);
+  if (!isSeen(shown.since)) return say(TOO_SOON);
+  if (editor.waiting) return say("The mask was still changing, so nothing was stored.");
   if (draft.hasUnusedCurve) {
     return complain("The curve is not in the mask yet. Use it (Enter) or drop it (Esc) first.");
   }
@@ -94,13 +103,13 @@ export async function decide(action, isConfirmed = false) {
   const done = { accept: "Accepted", reject: "Rejected", clear: "No lesion in", save: "Saved" };
   showReceipt(`${action === "revert" ? "Reverted" : done[action]} ${label}`, status);
 
-  if (action === "clear") draft.setMask(new Mask(draft.shape));
-  if (action === "revert")
-    draft.rebase(masks.shown, version); // Opening it brings the computed mask.
-  else draft.rebase(action === "clear" ? draft.now.mask : masks.shown, version);
-  if (editor.shown !== shown || editor.isOpening) return;
-  if (action === "revert") await show();
-  else if (action !== "save") arrivedAt = (await moveOn()) ? editor.shown : null;
+  const stored = action === "clear" ? new Mask(draft.shape) : masks.shown;
+  if (action === "clear") draft.setMask(stored);
+  draft.rebase(stored, version);
+  if (action === "save" || editor.shown !== shown || editor.isOpening) return;
+  if (action === "revert") return show(); // Opening it again brings the computed mask.
+  await moveOn();
+  afterVerdict = onScreen();
 }
 
 /**
@@ -155,6 +164,7 @@ export async function decidePage() {
   }
   const isStillHere = queue.isGrid && grid.tiles === tiles;
   if (isStillHere) await (stored.length === outcomes.length ? moveOn() : show());
+  if (isStillHere && stored.length) afterVerdict = onScreen();
   reportRefusals(outcomes, "Not saved");
 }
 
@@ -172,6 +182,7 @@ export async function takeBack() {
     })),
   );
   given.pop();
+  afterVerdict = null;
   const [{ entry, error }] = outcomes;
   const draft = drafts.get(entry.id);
   if (draft && last.masks && !error) {
@@ -179,7 +190,7 @@ export async function takeBack() {
     draft.rebase(last.masks.stored, entry.version);
   }
   const undone = outcomes.filter((each) => !each.error).length;
-  const subject = last.isPage ? `${undone} images` : entry.label;
+  const subject = outcomes.length > 1 ? `${undone} images` : entry.label;
   if (undone) showReceipt(`Undid the verdict on ${subject}`, "", canTakeBack());
   else hideReceipt();
   await showImage(entry.id, last.isPage);

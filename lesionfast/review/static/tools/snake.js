@@ -101,6 +101,12 @@ export function dropUnusedCurve() {
   if (draft?.hasUnusedCurve) draft.push({ mask: draft.now.mask, curve: null });
 }
 
+/** A curve that has not been moved is no edit, so there is nothing to undo. */
+export function dropCurve() {
+  if (presentCurve()?.state === "fitted") editor.draft?.offer(null);
+  else dropUnusedCurve();
+}
+
 export function togglePin(at = pointer.at) {
   const { points = [], pinned = [] } = presentCurve() ?? {};
   const index = nearest(points, at);
