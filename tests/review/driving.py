@@ -1,6 +1,7 @@
 """The review page as a person uses it, for tests, benchmarks and the manual's picture."""
 
 import io
+import time
 
 import numpy as np
 from PIL import Image
@@ -9,6 +10,8 @@ from lesionfast.core.outline import Outline
 
 #: The page takes no verdict on an image that has been shown for less than a quarter of a second.
 LOOK_MILLISECONDS = 280
+#: A first snap may have to compile its kernels.
+_PATIENCE_SECONDS = 180
 _MODULES = ("editor", "viewport", "grid", "queue")
 
 
@@ -16,7 +19,7 @@ class Tab:
     def __init__(self, page, address):
         self.page = page
         self.address = address
-        page.set_default_timeout(180_000)  # A first snap may have to compile its kernels.
+        page.set_default_timeout(1000 * _PATIENCE_SECONDS)
         page.goto(address)
         self.settle()
 
@@ -123,7 +126,9 @@ class Tab:
         self.page.route(pattern, lambda route: held.append(route), times=1)
 
         def release():
+            deadline = time.monotonic() + _PATIENCE_SECONDS
             while not held:
+                assert time.monotonic() < deadline, f"no request matched {pattern}"
                 self.page.wait_for_timeout(10)
             held[0].continue_()
             self.settle()
