@@ -1,7 +1,8 @@
 """Copying a box of an indexed JPEG's blocks into a scan of their own.
 
 Only bits between the ends of indexed blocks are read. The caller sizes the target from those ends,
-with `GROWTH` bytes for each stretch of MCUs, and eight to spare.
+with `GROWTH` bytes for each stretch of MCUs, and eight to spare. The index holds only DC
+coefficients in range, so `dc_words` has a code for every difference.
 """
 
 import numpy as np
@@ -30,7 +31,7 @@ def _put(target: Out[Bytes1], written: int, bits: int, count: int) -> int:
 @inline
 def _copy(stream: Bytes1, start: int, stop: int, target: Out[Bytes1], written: int) -> int:
     to_whole_byte = min(-written & 7, stop - start)
-    if to_whole_byte:
+    if to_whole_byte > 0:
         written = _put(target, written, peek_bits(stream, start, to_whole_byte), to_whole_byte)
         start += to_whole_byte
     while start < stop:

@@ -282,8 +282,11 @@ def read_dc(
         stop = min(restart + interval, stop_mcu) * size
         is_fresh = restart >= first_mcu
         if is_fresh and restart:
-            position = block_start(_position(records[begin - base]), True)
-            if peek_bits(stream, position - 16, 16) != RESTART_BITS:
+            previous_end = _position(records[begin - base])
+            position = block_start(previous_end, True)
+            # Padding of anything but ones has been taken for blocks.
+            gap = position - previous_end
+            if peek_bits(stream, previous_end, gap) != (1 << gap) - (1 << 16) + RESTART_BITS:
                 return False
             records[begin - base] = position << POSITION_SHIFT
         for component in range(len(layout)):

@@ -251,3 +251,13 @@ def test_the_files_of_jpegsuite(data):
         else:
             assert np.array_equal(open_photo(path).rows(0, len(expected)), expected), path
             assert all(check.agrees for check in check_decoding(path)), path
+
+
+def test_blocks_in_the_padding_before_a_restart_are_not_indexed():
+    flat = np.full((16, 24), 128, np.uint8)
+    intact = jpegs.saved(flat, optimize=True, restart_marker_blocks=1)
+    # A block is two zero bits here, so each interval now seems to hold two.
+    padded = intact.replace(b"\x3f\xff", b"\x0f\xff")
+    assert padded != intact
+    assert jpegs.read_every_way(padded)
+    assert (open_photo(padded).resized((2, 3))[0] == 128).all()
