@@ -114,11 +114,10 @@ def _place_maps(layers: tuple[Layer, ...], shape: Shape) -> dict[str, Map]:
     last = Map(0, *shape, INPUT_ZEROS.size)
     maps = {_INPUT: last}
     for layer in layers[:-1]:
-        zoom = 2 if layer.skip else 1
         last = maps[layer.name] = Map(
             start=round_up(last.stop, _CACHE_LINE),
-            height=last.height // layer.stride * zoom,
-            width=last.width // layer.stride * zoom,
+            height=last.height // layer.stride * layer.upsampling,
+            width=last.width // layer.stride * layer.upsampling,
             channels=round_up(layer.channels, GROUP),
         )
     if shape[0] % unit or shape[1] % unit or last.stop > _MOST_BYTES:

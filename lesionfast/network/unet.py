@@ -73,7 +73,6 @@ LAYERS = (
     # The last layer has a bias, and neither normalisation nor activation.
     Layer("head", HEAD_CHANNELS, size=1),
 )
-HEAD = LAYERS[-1]
 NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 
 
