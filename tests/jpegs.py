@@ -1,6 +1,7 @@
 """JPEGs of many kinds, intact and damaged."""
 
 import io
+import re
 from unittest import mock
 
 import numpy as np
@@ -64,6 +65,21 @@ def damage(data, kind, random):
         "tail zeroed": data[:start] + bytes(len(data) - start),
         "tail zeroed and ended": data[:start] + bytes(last - start) + END,
     }[kind]
+
+
+def with_padding_bits(data, bits):
+    """The same blocks, but with a byte's low bits before each restart marker in place of ones."""
+    index = open_photo(data).source.check()
+    ends = iter(index.ends[:: index.interval * len(index.layout.blocks)][1:].tolist())
+
+    def padded(interval):
+        coded = bytearray(interval[1].replace(b"\xff\0", b"\xff"))
+        spare = (1 << -next(ends) % 8) - 1
+        coded[-1] = coded[-1] & ~spare | bits & spare
+        return coded.replace(b"\xff", b"\xff\0") + interval[2]
+
+    first = scan_start(data)
+    return data[:first] + re.sub(b"(?s)(.+?)(\xff[\xd0-\xd7])", padded, data[first:])
 
 
 def mutate(data, random):

@@ -9,6 +9,7 @@ from lesionfast import ImageError, segment
 from lesionfast.core.outline import Outline
 from lesionfast.files.crops import cut_crop
 from lesionfast.files.images import open_photo
+from lesionfast.files.jpeg import markers
 from lesionfast.reference import jpeg as slow
 from lesionfast.samples import draw_lesion
 from lesionfast.verification.jpeg import check_decoding
@@ -208,6 +209,35 @@ def test_no_intact_file_is_refused(drawn, kind, habit):
     odd = HABITS[habit](data)
     assert np.array_equal(means(odd), means(data))
     assert np.array_equal(open_photo(odd).rows(0, 300), decoded(data, "RGB"))
+
+
+@pytest.mark.parametrize("bits", [0, 0b001010], ids=["zeros", "a flat block"])
+def test_padding_before_a_restart_is_not_taken_for_codes(bits):
+    """The standard asks for ones there, but decoders pass over anything."""
+    for seed in range(100):
+        random = np.random.default_rng(seed)
+        data = random_jpeg(random, 40, restart_marker_blocks=int(random.integers(1, 6)))
+        odd = jpegs.with_padding_bits(data, bits)
+        index = open_photo(odd).source.check()
+        if index:
+            expected = open_photo(data).source.check()
+            assert np.array_equal(index.dc, expected.dc), seed
+            assert np.array_equal(index.ends, expected.ends), seed
+        photo = open_photo(odd)
+        assert np.array_equal(photo.rows(0, photo.shape[0]), decoded(data, "RGB"))
+
+
+def test_a_dc_code_that_looks_like_a_restart_is_read_as_a_code():
+    """One block, whose DC difference of 64 has the code 0xFFF0."""
+    dc_table = bytes([0x00, *[1] * 12, 0, 0, 0, 1, *[0] * 12, 7])
+    ac_table = bytes([0x10, 1, *[0] * 15, 0])
+    data = encoded(np.zeros((8, 8), np.uint8), "JPEG", quality=100)
+    header = data[: data.index(b"\xff\xc4")] + markers.segment(0xC4, dc_table + ac_table)
+    scan = data[data.index(b"\xff\xda") : jpegs.scan_start(data)] + b"\xff\0\xf0\x80"
+    odd = header + scan + END
+    assert np.all(decoded(odd, "L") == 136)
+    assert means(odd) == 136
+    assert not is_indexed(odd)
 
 
 @pytest.mark.parametrize("progressive", [False, True])

@@ -74,9 +74,8 @@ def _headers(index: BlockIndex, mcus: Box, dc_tables: list[_DcTable]) -> list[by
 
 def _coded_data(index: BlockIndex, mcus: Box, dc_tables: list[_DcTable]) -> NDArray[np.uint8]:
     top, left, bottom, right = mcus
-    rows = np.arange(top, bottom, dtype=np.int64)[:, None] * index.frame.grid[1] + np.array(
-        [left, right]
-    )
+    row_starts = np.arange(top, bottom, dtype=np.int64) * index.frame.grid[1]
+    rows = np.add.outer(row_starts, [left, right])
     starts, stops = index.ends[rows.T * len(index.layout.blocks)]
     stretches = len(rows) * (2 + (right - left) // index.interval)
     most = int((stops - starts).sum()) // 8 + stretches * jpeg_crop.GROWTH

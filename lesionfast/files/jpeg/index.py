@@ -14,7 +14,8 @@ from lesionfast.files.jpeg.coding import Automaton, automaton
 from lesionfast.files.jpeg.header import BLOCK, Frame, Header, Scan
 from lesionfast.files.jpeg.integrity import check_integrity, end_of_image
 from lesionfast_kernels import jpeg_automaton, jpeg_check, jpeg_index, jpeg_stream
-from lesionfast_kernels.jpeg_stream import IN_FILE, IN_STREAM, RESTARTS
+from lesionfast_kernels.jpeg_huffman import LONGEST_CODE
+from lesionfast_kernels.jpeg_stream import IN_FILE, IN_STREAM, RESTART_BITS, RESTARTS
 
 #: Bit positions are kept in 32 bits.
 _MOST_BYTES = (1 << 29) - 1
@@ -150,6 +151,7 @@ def _layout(frame: Frame, scan: Scan) -> Layout | None:
         or len({(each.across, each.down) for each in chroma}) > 1
         or any(luma.across % each.across or luma.down % each.down for each in chroma)
         or sum(sizes) > jpeg_automaton.MOST_BLOCKS
+        or any(_has_code_like_restart(dc_table) for dc_table, _ in scan.huffman_tables)
     ):
         return None
     pairs = tuple(dict.fromkeys(scan.huffman_tables))
@@ -159,3 +161,9 @@ def _layout(frame: Frame, scan: Scan) -> Layout | None:
         rows.append((len(blocks), len(blocks) + size, pairs.index(pair)))
         blocks += [pairs.index(pair)] * size
     return Layout(np.array(rows), pairs, tuple(blocks))
+
+
+def _has_code_like_restart(definition: bytes) -> bool:
+    """Codes are given out in rising order, so it is enough to see how far they reach."""
+    counts = enumerate(definition[:LONGEST_CODE], 1)
+    return sum(count << (LONGEST_CODE - length) for length, count in counts) > RESTART_BITS

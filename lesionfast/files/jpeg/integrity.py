@@ -95,9 +95,8 @@ class _Progress:
         """How many MCUs a scan has, and which of its components each block of one belongs to."""
         frame = self._frame
         components = [frame.components[place] for place in scan.components]
-        if (
-            len(components) == 1
-        ):  # Each block is then an MCU, and none is added to fill one (A.2.2).
+        if len(components) == 1:
+            # Each block is then an MCU, and none is added to fill one (A.2.2).
             rows = math.ceil(frame.shape[0] * components[0].down / frame.mcu_shape[0])
             columns = math.ceil(frame.shape[1] * components[0].across / frame.mcu_shape[1])
             return rows * columns, [0]

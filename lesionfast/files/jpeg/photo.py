@@ -83,9 +83,8 @@ class JpegReader:
         top, left, bottom, right = window
         wider = top - _CONTEXT, left - _CONTEXT, bottom + _CONTEXT, right + _CONTEXT
         whole = (0, 0, *self.frame.shape)
-        part = (
-            None if self.frame.pixels_of(self.frame.mcus_over(wider)) == whole else self.crop(wider)
-        )
+        needs_all = self.frame.pixels_of(self.frame.mcus_over(wider)) == whole
+        part = None if needs_all else self.crop(wider)
         with explained(self._name):
             if part is None and index and reduction == 1:
                 return _decode_plain(self._whole_picture(), self.frame), whole
