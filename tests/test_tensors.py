@@ -1,4 +1,9 @@
+import contextlib
+import io
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,8 +12,10 @@ from scipy import ndimage
 
 import lesionfast
 from lesionfast import ImageError, ParameterError
+from lesionfast.files.containers.stream import Stream
 from lesionfast.methods.auto.pieces import choose_piece, merits
 from lesionfast.samples import SAMPLES, draw_lesion
+from tests import containers
 from tests.helpers import encoded, jaccard, manifest, random_mask, random_shape, with_margins
 
 torch = pytest.importorskip("torch")
@@ -190,8 +197,47 @@ def test_a_gpu_that_is_not_there_and_a_method_that_has_none(run, photos, tmp_pat
     assert not (tmp_path / "out").exists()
 
 
-@needs_gpu
-def test_files_of_every_kind_on_a_gpu(tmp_path):
+@pytest.fixture(params=["stand-in", pytest.param("real", marks=needs_gpu)])
+def gpu(request, monkeypatch):
+    """The stand-in lets the GPU's stage run on the CPU. Like nvJPEG, it passes over damage."""
+    if request.param == "real":
+        return
+
+    def decode_jpeg(files, mode, device):
+        try:
+            pictures = [Image.open(io.BytesIO(file.numpy())).convert(mode) for file in files]
+        except OSError as error:
+            raise RuntimeError(error) from error
+        return [tensor(np.asarray(picture), "cpu") for picture in pictures]
+
+    monkeypatch.setitem(sys.modules, "torchvision.io", SimpleNamespace(decode_jpeg=decode_jpeg))
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (1 << 30, 1 << 30))
+    monkeypatch.setattr(torch.cuda, "Stream", mock.Mock())
+    monkeypatch.setattr(torch.cuda, "stream", contextlib.nullcontext)
+
+
+@pytest.mark.parametrize("name", ["in.tar.gz", "in.parquet", "in.hdf5"])
+def test_a_gpu_takes_a_containers_members_and_unpacks_each_once(gpu, tmp_path, caplog, name):
+    container = containers.write_container(tmp_path / name, containers.small_jpegs(4))
+    with mock.patch.object(Stream, "read", autospec=True, side_effect=Stream.read) as read:
+        lesionfast.segment_files(container, tmp_path / "cpu")
+        on_the_cpu = read.call_count
+        assert lesionfast.segment_files(container, tmp_path / "gpu", device="cuda").segmented == 4
+    assert read.call_count - on_the_cpu <= on_the_cpu
+    assert "left to the CPU" not in caplog.text
+
+
+def test_a_gpu_leaves_stored_masks_alone(gpu, tmp_path, caplog):
+    photos = containers.write_folder(tmp_path / "in", containers.small_jpegs(2))
+    lesionfast.segment_files(photos, tmp_path / "out", device="cuda")
+    with mock.patch("lesionfast.tensors.files.coarse_detections") as network:
+        lesionfast.segment_files(photos, tmp_path / "out", device="cuda", crops=True)
+    assert len(list((tmp_path / "out/crops").iterdir())) == 2
+    assert not network.called
+    assert "left to the CPU" not in caplog.text
+
+
+def test_files_of_every_kind_on_a_gpu(gpu, tmp_path, caplog):
     (photos := tmp_path / "in").mkdir()
     image = Image.fromarray(draw_lesion(1, (301, 403), centre=(0.4, 0.6), radius=0.2).image)
     (exif := Image.Exif())[0x0112] = 6
@@ -207,15 +253,15 @@ def test_files_of_every_kind_on_a_gpu(tmp_path):
         "lossless.png": encoded(image, "PNG"),
         "blank.jpg": encoded(Image.new("RGB", (64, 48), "tan"), "JPEG"),
         "truncated.jpg": whole[: len(whole) // 2],
+        "cut and ended.jpg": whole[: len(whole) // 2] + whole[-2:],
         "no tables.jpg": whole.replace(b"\xff\xdb", b"\xff\xfe"),
     }
     for name, data in files.items():
         (photos / name).write_bytes(data)
     for device in ("cpu", "cuda"):
-        assert (
-            lesionfast.segment_files(photos, tmp_path / device, device=device, crops=True).failed
-            == 2
-        )
+        summary = lesionfast.segment_files(photos, tmp_path / device, device=device, crops=True)
+        assert summary.failed == 3
+    assert "7 of 12 files were left to the CPU" in caplog.text
     for cpu, gpu in zip(
         manifest(tmp_path / "cpu").values(), manifest(tmp_path / "cuda").values(), strict=True
     ):

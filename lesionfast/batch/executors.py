@@ -74,7 +74,7 @@ def execute(
     if not jobs:
         return
     ordered = list(storage.in_reading_order(jobs, lambda job: job.photo.source))
-    waiting = map(_with_reader, stage(ordered))
+    waiting = map(with_reader, stage(ordered))
     if executor is None and _is_local(work, jobs) and _count(jobs, workers) == 1:
         yield from _on_this_thread(work, waiting)
         return
@@ -107,9 +107,9 @@ def read_ahead(jobs: list[Job]) -> Iterator[Job]:
         yield job
 
 
-def _with_reader(job: Job) -> Job:
+def with_reader(job: Job) -> Job:
     """Only this process lists a container, or unpacks one that must be read in order."""
-    reader = storage.portable_reader(job.photo.source)
+    reader = job.reader or storage.portable_reader(job.photo.source)
     return job._replace(reader=reader) if reader else job
 
 

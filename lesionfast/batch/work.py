@@ -59,6 +59,10 @@ class Job(NamedTuple):
     #: Gives its bytes, if it is in a container that a worker should not open itself.
     reader: Callable[[], bytes] | None = None
 
+    def read(self) -> bytes:
+        """The photograph's file."""
+        return self.reader() if self.reader else storage.read(self.photo.source)
+
 
 class _Task:
     """A job on its way through the steps, each of which fills in some of these."""
@@ -145,7 +149,7 @@ class Work(ABC):
     def _read(self, task: _Task) -> None:
         job = task.job
         with explained(job.photo.source):
-            task.data = job.reader() if job.reader else storage.read(job.photo.source)
+            task.data = job.read()
         task.content = content_of(task.data)
         if job.previous and job.previous.content not in (None, task.content):
             task.job = job._replace(recompute=True, review=None)  # It is another photograph now.

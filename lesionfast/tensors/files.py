@@ -15,18 +15,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from lesionfast.batch.executors import with_reader
 from lesionfast.batch.work import Job
 from lesionfast.core.errors import ParameterError
 from lesionfast.core.extras import require
 from lesionfast.files import storage
 from lesionfast.files.jpeg import markers
 from lesionfast.files.jpeg.photo import JpegReader
+from lesionfast.files.names import JPEG_EXTENSIONS, extension_of
 from lesionfast.methods.auto.detection import CoarseDetection
 from lesionfast.methods.base import Method
 from lesionfast.tensors.detection import as_auto, coarse_detections
 
 # The decoder only reads a file, so its bytes need no copy.
 warnings.filterwarnings("ignore", "The given buffer is not writable", module=__name__)
+
+_logger = logging.getLogger("lesionfast")
 
 _MOST_FILES = 256
 #: The share of the free memory that one batch's pixels may take. Two are there at a time.
@@ -50,7 +54,7 @@ class GpuStage:
 
     def __call__(self, jobs: list[Job]) -> Iterator[Job]:
         """Reading, decoding and the network each work on another batch."""
-        left = 0
+        wanted = left = sum(job.recompute for job in jobs)
         for done, images in _ahead(map(self._decode, _ahead(self._read(jobs)))):
             decoded = {place: image for place, image in enumerate(images) if image is not None}
             order = sorted(decoded, key=lambda place: decoded[place].shape)  # Alike ones batch.
@@ -60,16 +64,13 @@ class GpuStage:
             yield from (
                 job._replace(coarse=detections.get(place)) for place, job in enumerate(done)
             )
-            left += len(done) - len(detections)
+            left -= len(detections)
         if left:
-            logging.getLogger("lesionfast").warning(
-                "%d of %d files were left to the CPU", left, len(jobs)
-            )
+            _logger.warning("%d of %d files were left to the CPU", left, wanted)
 
     def _read(self, jobs: list[Job]) -> Iterator[_Batch]:
         batch, total = _Batch(), 0
-        for job in jobs:
-            file, pixels = _jpeg(job.photo.source)
+        for job, file, pixels in map(_fetch, jobs):
             if batch and (len(batch) == _MOST_FILES or total + pixels > self._most_pixels):
                 yield batch
                 batch, total = [], 0
@@ -102,25 +103,31 @@ class GpuStage:
             return []
 
 
-def _jpeg(source: str) -> tuple[Tensor | None, int]:
-    """The bytes and the number of pixels of a plain, whole JPEG.
+def _may_be_jpeg(source: str) -> bool:
+    """The images in a table or an HDF5 file may have no extension."""
+    return extension_of(source) in JPEG_EXTENSIONS or storage.is_stored_as_image(source)
 
-    nvJPEG accepts a truncated file, and misreads colours that are not stored as YCbCr.
-    """
-    with contextlib.suppress(Exception):
-        data = storage.read(source) if source.lower().endswith((".jpg", ".jpeg")) else b""
-        reader = JpegReader(data, source)
-        frame = reader.frame
-        is_colour = len(frame.components) == 3 and reader.header.is_ycbcr(frame)
-        is_sequential = frame.process in (markers.BASELINE_FRAME, markers.EXTENDED_FRAME)
-        if (
-            is_colour
-            and is_sequential
-            and data.startswith(markers.START)
-            and data.endswith(markers.END)
-        ):
-            return torch.frombuffer(data, dtype=torch.uint8), math.prod(frame.shape)
-    return None, 0
+
+def _fetch(job: Job) -> tuple[Job, Tensor | None, int]:
+    """A job, and its file and number of pixels if the GPU is to decode it."""
+    with contextlib.suppress(Exception):  # The worker meets the same error, and reports it.
+        if job.recompute and _may_be_jpeg(job.photo.source):
+            job = with_reader(job)  # Going back in a stream for the worker would unpack it again.
+            data = job.read()
+            reader = JpegReader(data, job.photo.source)
+            if _suits_nvjpeg(reader):
+                return job, torch.frombuffer(data, dtype=torch.uint8), math.prod(reader.frame.shape)
+    return job, None, 0
+
+
+def _suits_nvjpeg(reader: JpegReader) -> bool:
+    """It accepts a truncated file, and misreads colours that are not stored as YCbCr."""
+    frame = reader.frame
+    data = reader.header.data
+    is_colour = len(frame.components) == 3 and reader.header.is_ycbcr(frame)
+    is_sequential = frame.process in (markers.BASELINE_FRAME, markers.EXTENDED_FRAME)
+    is_whole = data.startswith(markers.START) and data.endswith(markers.END)
+    return is_colour and is_sequential and is_whole
 
 
 def _ahead(items: Iterator[Any]) -> Iterator[Any]:
