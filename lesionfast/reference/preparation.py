@@ -61,9 +61,9 @@ def prepare(rgb: Array, valid: Array, parameters: Any) -> PreparedImage | None:
     part = valid[window].shape
     colours, covered = resize_valid(rgb[window], valid[window], scaled_shape(part, short))
     grid = focus.window_grid(covered.shape, window, valid.shape)
-    under = np.ix_((grid[0] * shape[0]).astype(int), (grid[1] * shape[1]).astype(int))
-    colours = np.where(covered, colours, overview[:, *under])
-    usable = usable[under]
+    down, across = np.ix_((grid[0] * shape[0]).astype(int), (grid[1] * shape[1]).astype(int))
+    colours = np.where(covered, colours, overview[:, down, across])
+    usable = usable[down, across]
 
     magnification = short / max(part) * max(valid.shape) / size
     side = size * magnification**0.35
