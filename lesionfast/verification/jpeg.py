@@ -1,6 +1,8 @@
 """Our JPEG reader beside a bit-by-bit decoder."""
 
 import functools
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +13,12 @@ from lesionfast.files.images import Source, open_photo
 from lesionfast.files.jpeg.photo import JpegReader
 from lesionfast.files.jpeg.reduction import EIGHTH, QUARTER
 from lesionfast.reference import jpeg as slow
-from lesionfast.verification.comparing import Check, compare
+from lesionfast.verification.comparing import Check, compare, timed
 
 #: Colours are converted with constants of 16 bits, so a value near a half may round the other way.
 _AT_AN_EIGHTH = 1
 #: Luma and chroma may each have rounded the other way before that, and blue takes 1.772 chromas.
 _AT_A_QUARTER = 3
-#: This takes seconds, and each method that is verified on a file asks for it again.
-_read_coefficients = functools.lru_cache(maxsize=1)(slow.read_coefficients)
 
 
 def check_decoding(image: Source) -> list[Check]:
@@ -28,14 +28,16 @@ def check_decoding(image: Source) -> list[Check]:
         return []
     data = reader.header.data
     height, width = reader.frame.shape
+    (shape, components), reading_seconds = _read_coefficients(data)
 
     def check_reduced(stage: str, reduction: int, tolerance: int) -> Check:
-        return compare(
+        check = compare(
             stage,
             lambda: _read(data, reduction, (0, 0, height, width)),
-            lambda: slow.reduced(*_read_coefficients(data), reduction),
+            lambda: slow.reduced(shape, components, reduction),
             tolerance,
         )
+        return replace(check, slow_seconds=reading_seconds + check.slow_seconds)
 
     top, left, bottom, right = part = height // 3, width // 3, height, width // 2 + 1
     return [
@@ -47,6 +49,12 @@ def check_decoding(image: Source) -> list[Check]:
             lambda: np.asarray(pillow.open_as("Jpeg", data).convert("RGB"))[top:bottom, left:right],
         ),
     ]
+
+
+@functools.lru_cache(maxsize=1)
+def _read_coefficients(data: bytes) -> tuple[Any, float]:
+    """With the seconds that it takes. Each method that is verified on a file asks for it again."""
+    return timed(lambda: slow.read_coefficients(data))
 
 
 def _read(data: bytes, reduction: int, window: Box) -> NDArray[np.uint8]:

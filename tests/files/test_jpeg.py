@@ -1,5 +1,6 @@
 import io
 import re
+import time
 
 import numpy as np
 import pytest
@@ -57,6 +58,14 @@ def test_the_reader_agrees_with_its_twin(random):
     for _ in range(4):
         checks = check_decoding(random_jpeg(random))
         assert [check.agrees for check in checks] == [True] * 3, checks
+
+
+def test_the_twins_reading_counts_in_the_time_of_every_reduction(drawn, monkeypatch):
+    read = slow.read_coefficients
+    monkeypatch.setattr(slow, "read_coefficients", lambda data: time.sleep(0.05) or read(data))
+    data = encoded(drawn.image[:9, :11], "JPEG")
+    reductions = check_decoding(data)[:2] + check_decoding(data)[:2]
+    assert min(check.slow_seconds for check in reductions) >= 0.05
 
 
 def test_the_twin_agrees_with_libjpeg(random):
