@@ -4,11 +4,13 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import lesionfast
 from lesionfast import ParameterError
 from lesionfast.batch.inputs import Inputs
 from lesionfast.files import storage
+from lesionfast.samples import draw_lesion
 from tests.datasets.layouts import paired, write
 
 #: A photograph, its truth, and other masks of it, with {} for the id.
@@ -272,3 +274,12 @@ def test_named_pipes_do_not_hang(run, tmp_path):
     assert ("unreadable", "a.jpg") in [problem[:2] for problem in problems]
     for name in ("pipe.txt", "pipe.zip"):
         assert run("segment", tmp_path / "data" / name, "-o", tmp_path / "out").exit_code == 2
+
+
+def test_tiny_or_strongly_compressed_jpegs_that_share_a_number_are_photographs(tmp_path):
+    image = draw_lesion(0, (300, 400)).image.copy()
+    image[:, :60] = 0
+    Image.fromarray(image).save(tmp_path / "first3.jpg")
+    Image.fromarray(image).save(tmp_path / "framed3.jpg", quality=5)
+    Image.fromarray(np.tri(32, dtype=np.uint8) * 255).save(tmp_path / "pattern3.jpg")
+    assert lesionfast.segment_files(tmp_path, tmp_path / "out").segmented == 3

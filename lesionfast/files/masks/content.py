@@ -13,18 +13,23 @@ from lesionfast.files.pixels import Picture
 from lesionfast.files.signatures import format_of
 
 _SAMPLE_SIDE = 64
+#: A JPEG of so few blocks is mostly ringing, which cannot be told from grain.
+_SMALLEST_JPEG = 32
 #: Ringing beside a JPEG mask's edge stays this near to black and to white.
 _MARGIN = 24
 #: A photograph has grain in at least these shares of all its pixels, and of its mid-tones.
 _GRAIN_OF_ALL = 0.015
 _GRAIN_OF_MID_TONES = 0.2
-_LEAST_BACKGROUND = 0.02
+#: The share of mid-tones that shows a photograph without grain, since a mask has a background.
+_LEAST_SKIN = 0.98
+_LEAST_SKIN_IN_JPEG = 0.5
 
 
 def looks_like_mask(name: str) -> bool | None:
     """Whether a file holds a mask of any kind, such as labels or probabilities.
 
-    None if it is all of one colour, as both an empty mask and a failed exposure are.
+    None if it is all of one colour, as both an empty mask and a failed exposure are, or is
+    too small to tell.
 
     Raises
     ------
@@ -38,6 +43,8 @@ def looks_like_mask(name: str) -> bool | None:
             return True
         if kind == "JPEG":
             image = pillow.open_as("Jpeg", data)
+            if max(image.size) <= _SMALLEST_JPEG:
+                return None
             image.draft(None, (_SAMPLE_SIDE, _SAMPLE_SIDE))
             picture = Picture(image)
         else:
@@ -45,7 +52,10 @@ def looks_like_mask(name: str) -> bool | None:
         colours = _sample(Layer.from_picture(_shrunk(picture)))
         if not np.ptp(colours, axis=(1, 2)).any() and is_blank(Layer.from_picture(picture)):
             return None
-    return not _has_grain(colours) and not _is_drawing_of_skin(colours)
+    # Strong compression takes a photograph's grain, and a dark frame many of its mid-tones.
+    is_colour_jpeg = kind == "JPEG" and np.ptp(colours, axis=0).any()
+    least_skin = _LEAST_SKIN_IN_JPEG if is_colour_jpeg else _LEAST_SKIN
+    return not _has_grain(colours) and not _is_smooth_skin(colours, least_skin)
 
 
 def is_photograph(layer: Layer) -> bool:
@@ -90,8 +100,8 @@ def _eroded(mask: Mask) -> Mask:
     return rows[:, :-2] & rows[:, 1:-1] & rows[:, 2:]
 
 
-def _is_drawing_of_skin(colours: NDArray[np.int16]) -> bool:
+def _is_smooth_skin(colours: NDArray[np.int16], least_share: float) -> bool:
     """Mid-tones of skin or grey fill the picture, as in a synthetic or very smooth photograph."""
     typical = np.median(colours, axis=(1, 2))
     is_warm = typical[0] == typical.max()
-    return bool(is_warm and _mid_tones(colours).mean() > 1 - _LEAST_BACKGROUND)
+    return bool(is_warm and _mid_tones(colours).mean() > least_share)
