@@ -13,15 +13,14 @@ from lesionfast.training.pairs import STORED_SHAPE
 _PHONE_HOLDOUT = 10
 
 
-def dermoscopic_names(data: Path) -> tuple[list[str], list[str]]:
-    """The ids of `train` to learn from, and those held out.
+def dermoscopic_names(data: Path, folder: str = "train") -> tuple[list[str], list[str]]:
+    """The ids of a folder to learn from, and those held out.
 
     The 200 that the first weights never saw stay out, since the recipe starts from those weights.
-    So do the lesions of `originals` and `hard`.
     """
-    names = _names(data / "train")
-    held = {names[index] for index in np.random.default_rng(0).permutation(len(names))[:200]}
-    held.update(_names(data / "originals"), _names(data / "hard"))
+    every = _names(data / "train")
+    held = {every[index] for index in np.random.default_rng(0).permutation(len(every))[:200]}
+    names = _names(data / folder)
     return [name for name in names if name not in held], [name for name in names if name in held]
 
 

@@ -11,15 +11,16 @@ from lesionfast.core.types import Field
 from lesionfast.network.unet import SKIN_CHANNEL
 from lesionfast.network.weights import Weights, load_weights
 from lesionfast.tensors.model import UNet
-from lesionfast.training.batches import Batches, Split
+from lesionfast.training.batches import Split
 from lesionfast.training.calibration import calibrate
 from lesionfast.training.examples.canvas import Pairs
 from lesionfast.training.loop import Trainer
 from lesionfast.training.recipe import Recipe
 from recipe.data import dermoscopic_names, phone_names, read_pair, stored
+from recipe.distillation import DistillingBatches
 
-#: So many times in an epoch, since they are fewer.
-_PHONE_REPEATS = 2
+#: These have some lesions of `train` again, without its strong compression.
+_SHARPER = ("originals", "hard")
 #: The student agrees with the teacher better than with people. Chosen on `phone-check`.
 _PHONE_TRUST = 0.8
 
@@ -32,21 +33,24 @@ class Data(NamedTuple):
 
 def load_data(data: Path, labels: Path | None) -> Data:
     """The dermoscopic pairs, and those phone photographs that have a mask in `labels`."""
-    sources = [(data / "train", data / "train" / "masks", dermoscopic_names(data), 1, 1.0)]
+    sources = [(data / "train", data / "train" / "masks", dermoscopic_names(data), 1.0)]
+    for name in _SHARPER:
+        learnt, _ = dermoscopic_names(data, name)
+        sources.append((data / name, data / name / "masks", (learnt, []), 1.0))
     if labels:
-        sources.append((data / "phone", labels, phone_names(data), _PHONE_REPEATS, _PHONE_TRUST))
+        sources.append((data / "phone", labels, phone_names(data), _PHONE_TRUST))
     pairs = []
     trust = []
     training = []
     holdout = []
-    for folder, masks, (names, held_names), repeats, share in sources:
+    for folder, masks, (names, held_names), share in sources:
         for name in names + held_names:
             if not (masks / f"{name}_segmentation.png").exists():
                 continue
             if name in held_names:
                 holdout.append(len(pairs))
             else:
-                training += repeats * [len(pairs)]
+                training.append(len(pairs))
             pairs.append(read_pair(folder, name, masks))
             trust.append(share)
     return Data(stored(pairs), (np.array(training), np.array(holdout)), np.float32(trust))
@@ -60,7 +64,7 @@ def train_student(data: Data, start: Path, recipe: Recipe, target: Path) -> None
     biases = arrays["head.conv.bias"]
     biases[SKIN_CHANNEL] = min(biases[SKIN_CHANNEL], 2)
     torch.manual_seed(recipe.seed)
-    batches = Batches(data.pixels, data.split, recipe, data.trust)
+    batches = DistillingBatches(data.pixels, data.split, recipe, data.trust, weights.network)
     model = UNet(weights.layers, arrays)
     trainer = Trainer(model, batches, target.with_suffix(".pt"), "cpu", is_tuning=True)
     for epoch in trainer.run():

@@ -20,13 +20,13 @@ from lesionfast.training.examples.scenes import Scenes
 from lesionfast.training.examples.views import draw_view
 
 #: The shares of the examples that are not views of a real pair.
-_NOT_SKIN = 0.07
-_SCENES = 0.2
+_NOT_SKIN = 0.06
+_SCENES = 0.17
 #: How likely a scene is to have no lesion, one, two and so on.
 _LESION_COUNTS = (0.2, 0.5, 0.08, 0.12, 0.06, 0.04)
 #: The shares of the lesions that come with a box, and with a click.
-_BOXED = 0.17
-_CLICKED = 0.11
+_BOXED = 0.15
+_CLICKED = 0.08
 #: The share of the boxed masks that are redrawn: of a person's, and of a model's.
 _REDRAWN_PERSONS = 0.08
 _REDRAWN_MODELS = 0.4

@@ -36,8 +36,7 @@ _MOST_PARTS = 3000
 _PATCHES_PER_PAIR = 3
 #: The lesions' widths, as shares of the scene's.
 _SMALLEST = 0.012
-_LARGEST_ALONE = 0.45
-_LARGEST_OF_SEVERAL = 0.2
+_LARGEST = 0.2
 
 
 class Scenes:
@@ -54,9 +53,7 @@ class Scenes:
     def draw(self, random: Random, count: int) -> tuple[Field, list[Field]]:
         """An image with up to `count` lesions that do not touch, and the mask of each."""
         image = self._skin(random)
-        typical = log_uniform(
-            random, _SMALLEST, _LARGEST_ALONE if count == 1 else _LARGEST_OF_SEVERAL
-        )
+        typical = log_uniform(random, _SMALLEST, _LARGEST)
         is_real = bool(self._lesions) and random.random() < 0.65
         taken = np.zeros(INPUT_SHAPE, bool)
         masks = []
@@ -77,7 +74,7 @@ class Scenes:
     def _skin(self, random: Random) -> Field:
         if self._patches and random.random() < 0.82:
             patch = self._patches[random.integers(len(self._patches))]
-            is_tiled = random.random() < 0.35
+            is_tiled = random.random() < 0.5
             width = int(WIDTH * log_uniform(random, *((0.2, 1) if is_tiled else (1, 1.6))))
             size = (width, math.ceil(width * HEIGHT / WIDTH))
             tile = flipped(to_planes(patch.resize(size, Image.Resampling.BILINEAR)), random)

@@ -23,7 +23,7 @@ from lesionfast.training.examples.canvas import (
 
 _ASPECT = HEIGHT / WIDTH
 _FROM_AFAR = 0.07
-_CLOSE_UP = 0.15
+_CLOSE_UP = 0.1
 _UPRIGHT = 0.55
 
 
