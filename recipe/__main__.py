@@ -9,7 +9,7 @@ from recipe.labels import label_photographs
 from recipe.student import calibrate_student, load_data, train_student
 from recipe.teacher import adapt_teacher, tune_teacher
 
-STUDENT = Recipe(epochs=300, learning_rate=0.0012, bfloat16=True)
+STUDENT = Recipe(epochs=270, learning_rate=0.0012, bfloat16=True)
 #: The teacher first draws loosely, as dermoscopic masks are, so it is cut at this logit.
 _FIRST_CUT = 1.5
 

@@ -57,9 +57,7 @@ class UNet(nn.Module):
             maps = self.get_submodule(layer.name)(maps)
             if layer.skip:
                 maps = functional.interpolate(maps, scale_factor=2) + outputs[layer.skip]
-            with torch.no_grad():  # Outliers are rare, and keeping their gradient is quicker.
-                maps.clamp_(max=ceilings[layer.name].to(maps)[:, None, None])
-            maps = maps.relu_()
+            maps = _clipped(maps, ceilings[layer.name].to(maps)[:, None, None])
             outputs[layer.name] = maps
         head = self.get_submodule(self.layers[-1].name)(maps).float()
         return Outputs(
@@ -84,3 +82,14 @@ class UNet(nn.Module):
         state = self.state_dict()
         names = unet.parameter_shapes(self.layers)
         return {name: state[name].cpu().contiguous().numpy().copy() for name in names}
+
+
+def _clipped(maps: Tensor, ceilings: Tensor) -> Tensor:
+    """Between zero and each channel's ceiling.
+
+    A clipped value must get no gradient. It would grow without end, and normalisation would
+    squeeze all the others flat.
+    """
+    if maps.requires_grad:  # This has a quicker gradient than `clamp`.
+        return functional.hardtanh(maps * ceilings.reciprocal(), 0, 1) * ceilings
+    return maps.clamp_(max=ceilings).relu_()
