@@ -155,3 +155,12 @@ def test_a_holdout_of_fifty_calibrates_and_a_smaller_one_does_not(tmp_path):
             tmp_path / "images", tmp_path / "masks", tmp_path / str(holdout), recipe
         )
         assert np.array_equal(load_weights(file).calibration, load_weights().calibration) == is_kept
+
+
+def test_a_clipped_activation_gets_no_gradient():
+    weights = load_weights()
+    model = UNet(weights.layers, weights.arrays).eval()
+    # Far beyond any image, so that each unit of the first layer is either off or clipped.
+    planes = torch.full((1, 4, *INPUT_SHAPE), 1e9, requires_grad=True)
+    model(planes).lesion.sum().backward()
+    assert not planes.grad.any()

@@ -1,13 +1,19 @@
-import os
 import time
 
 import numpy as np
 import pytest
 
 from lesionfast import compare, segment_files
-from tests.helpers import manifest, many_photos, masks_in, start, wait_for
+from tests.helpers import manifest, many_photos, masks_in, python, start, wait_for
 
 pytestmark = pytest.mark.long
+
+#: A process inherits the peak of the one that starts it, so that must be a small one.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "lesionfast", *sys.argv[1:]], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def test_twenty_kills_then_a_finish(tmp_path):
@@ -30,13 +36,10 @@ def test_twenty_kills_then_a_finish(tmp_path):
 def test_memory_for_100_000_files(tmp_path):
     def run(count):
         began = time.perf_counter()
-        process = start("segment", tmp_path / str(count), "-o", tmp_path / f"out{count}")
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        print(
-            f"{count} files: {time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
-        )
-        return usage.ru_maxrss / 1024
+        words = "segment", tmp_path / str(count), "-o", tmp_path / f"out{count}"
+        megabytes = float(python(PEAK_MEMORY, *words).split()[-1]) / 1024
+        print(f"{count} files: {time.perf_counter() - began:.2f} s, {megabytes:.0f} MB")
+        return megabytes
 
     segment_files(many_photos(tmp_path / "warm", 7), tmp_path / "warm-out")
     peaks = {}
