@@ -143,7 +143,6 @@ def segment_files(
         settings[ALL_LESIONS] = True
     stage = _stage(chosen, device)
     finder = Inputs(column, root)
-    photos = finder.find(inputs)
 
     folder = RunFolder(storage.absolute(output))
     coco = coco or (folder.is_run and folder.has(COCO))
@@ -151,7 +150,7 @@ def segment_files(
     kinds = tuple(kind for kind in wanted if wanted[kind])
     work = Segmenting(folder, kinds, cropping, chosen, settings)
     run = Run(work, settings, shard, overwrite, workers, executor, on_record, stage, on_notice)
-    return run.over(photos, finder.skipped)
+    return run.over(finder.find(inputs), finder.skipped)
 
 
 def _cropping(crops: bool, margin: float, size: int | None, kind: CropFormat) -> Cropping | None:

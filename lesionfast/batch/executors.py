@@ -70,11 +70,11 @@ def execute(
     workers: int | None,
     executor: Any,
 ) -> Generator[Record, None, None]:
-    """The jobs' records, as they finish."""
+    """The jobs' records, as they finish. The stage empties the list."""
     if not jobs:
         return
-    ordered = list(storage.in_reading_order(jobs, lambda job: job.photo.source))
-    waiting = map(with_reader, stage(ordered))
+    jobs[:] = storage.in_reading_order(jobs, lambda job: job.photo.source)
+    waiting = map(with_reader, stage(jobs))
     if executor is None and _is_local(work, jobs) and _count(jobs, workers) == 1:
         yield from _on_this_thread(work, waiting)
         return
@@ -100,9 +100,16 @@ def execute(
                 yield from (failure(job.photo, error) for job in done)
 
 
+def take_each(jobs: list[Job]) -> Iterator[Job]:
+    """The jobs in order. Each leaves the list, so that its record can have its memory."""
+    jobs.reverse()
+    while jobs:
+        yield jobs.pop()
+
+
 def read_ahead(jobs: list[Job]) -> Iterator[Job]:
     """Jobs are handed out a few ahead, which gives the disk time to fetch each one."""
-    for job in jobs:
+    for job in take_each(jobs):
         storage.read_ahead(job.photo.source)
         yield job
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lesionfast.batch import safekeeping
-from lesionfast.batch.executors import execute
+from lesionfast.batch.executors import execute, take_each
 from lesionfast.batch.exports import delete_export, export
 from lesionfast.batch.folder import LESIONS
 from lesionfast.batch.inputs import Input
@@ -83,7 +83,7 @@ class Run:
     executor: Any = None
     on_record: Callable[[Record, Summary], object] = lambda record, summary: None
     #: What the jobs pass through on their way to the workers.
-    stage: Callable[[list[Job]], Iterator[Job]] = iter
+    stage: Callable[[list[Job]], Iterator[Job]] = take_each
     on_notice: Callable[[Notice], object] = lambda notice: None
 
     def over(self, photos: list[Input], skipped: Counter[str]) -> Summary:
@@ -105,6 +105,7 @@ class Run:
                 writer = self._open(name, busy, notify)
                 held.callback(self._close, writer)
                 jobs, failures = self._plan(writer, photos, changes, summary)
+            del photos  # Each is freed with its job.
             records = execute(self.work, jobs, self.stage, self.workers, self.executor)
             held.enter_context(contextlib.closing(records))  # The workers stop before the export.
             for record in itertools.chain(failures, records):

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lesionfast.batch.executors import with_reader
+from lesionfast.batch.executors import take_each, with_reader
 from lesionfast.batch.work import Job
 from lesionfast.core.errors import ParameterError
 from lesionfast.core.extras import require
@@ -70,7 +70,7 @@ class GpuStage:
 
     def _read(self, jobs: list[Job]) -> Iterator[_Batch]:
         batch, total = _Batch(), 0
-        for job, file, pixels in map(_fetch, jobs):
+        for job, file, pixels in map(_fetch, take_each(jobs)):
             if batch and (len(batch) == _MOST_FILES or total + pixels > self._most_pixels):
                 yield batch
                 batch, total = [], 0
