@@ -117,7 +117,7 @@ def segment_all(
 
     Examples
     --------
-    >>>     >>> import lesionfast
+    >>> import lesionfast
     >>> from lesionfast.samples import draw_lesion
     >>> left = draw_lesion(0, centre=(0.5, 0.3), radius=0.1).image
     >>> right = draw_lesion(1, centre=(0.5, 0.7), radius=0.1).image
