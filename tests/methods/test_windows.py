@@ -47,6 +47,18 @@ def test_a_click_or_a_box_chooses_the_lesion(pair, method):
 
 
 @pytest.mark.parametrize("method", PLAIN + PAPER)
+def test_a_click_chooses_among_the_lesions_in_a_box(pair, method):
+    image, large, small = pair
+    point = np.argwhere(small).mean(axis=0)
+    both, other = (
+        lesionfast.segment(image, method, point=point, box=box_round(boxed, 3)).mask
+        for boxed in (large | small, large)
+    )
+    assert jaccard(both, small) > 0.7
+    assert jaccard(other, large) > 0.7
+
+
+@pytest.mark.parametrize("method", PLAIN + PAPER)
 def test_the_mask_stays_within_the_box(pair, method):
     image, large, _ = pair
     top, left, bottom, right = box = box_round(large, -15)
@@ -117,3 +129,14 @@ def test_the_snake_finds_a_border_that_shows_only_in_texture():
         for bank in ("none", "auto")
     )
     assert with_texture > without + 0.05
+
+
+@pytest.mark.parametrize("level", [0, 128, 255])
+@pytest.mark.parametrize("widths", [[(90, 90), (0, 0)], [(60, 20), (150, 90)]])
+def test_a_prepared_snake_leaves_out_flat_margins(level, widths):
+    image, truth = draw_lesion(4, SHAPE)
+    padded = np.pad(image, [*widths, (0, 0)], constant_values=level)
+    landscape = lesionfast.Snake().prepare(padded)
+    mask = landscape.optimize().curve.to_mask(landscape.shape)
+    assert jaccard(mask, np.pad(truth, widths)) > 0.8
+    assert landscape.valid.mean() == pytest.approx(truth.size / mask.size, abs=0.03)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lesionfast.core.types import Box, Doubles, Shape
+from lesionfast.core.types import Box, Doubles, Mask, Shape
 
 
 class Grid(NamedTuple):
@@ -26,6 +26,16 @@ class Grid(NamedTuple):
     def whole(cls, shape: Shape) -> Self:
         """For an image of `shape` that shows all of the picture."""
         return cls(pixel_centres(shape[0]), pixel_centres(shape[1]))
+
+    @property
+    def leaves_picture(self) -> bool:
+        """Whether some pixels lie on the flat margins round the picture."""
+        return any(places[0] < 0 or places[-1] > 1 for places in self)
+
+    def in_picture(self) -> Mask:
+        """The pixels that do not."""
+        rows, columns = ((places >= 0) & (places <= 1) for places in self)
+        return np.outer(rows, columns)
 
 
 @functools.lru_cache(maxsize=256)

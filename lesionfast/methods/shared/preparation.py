@@ -128,7 +128,7 @@ class Preparation(Parameters):
     def close_up(
         self, photo: Photo, overview: Overview, window: Box, long_side: int
     ) -> PreparedImage | None:
-        """A window of the picture at a working size, or None if it is blank."""
+        """A window of the photograph at a working size, or None if it is blank."""
         part = photo.cropped(window)
         shape = scaled_shape(part.shape, long_side)
         top, left, _, _ = overview.picture
@@ -150,15 +150,17 @@ class Preparation(Parameters):
 def _with_overview(
     planes: Planes, valid: Mask, overview: Overview, grid: Grid
 ) -> tuple[Planes, Mask]:
-    """The overview says which pixels of the window count, and fills the gaps that it bridged."""
-    if overview.valid.all() and valid.all():
+    """The overview says which pixels of the window count, and fills its gaps and flat margins."""
+    if overview.valid.all() and valid.all() and not grid.leaves_picture:
         return planes, valid
     height, width = overview.valid.shape
-    rows = (grid.rows * height).astype(np.intp)
-    columns = (grid.columns * width).astype(np.intp)
-    if not valid.all():
-        planes = np.where(valid, planes, overview.planes.take(rows, 1).take(columns, 2))
-    return planes, overview.valid.take(rows, 0).take(columns, 1)
+    rows = (grid.rows * height).astype(np.intp).clip(0, height - 1)
+    columns = (grid.columns * width).astype(np.intp).clip(0, width - 1)
+    in_picture = grid.in_picture()
+    is_seen = valid & in_picture
+    if not is_seen.all():
+        planes = np.where(is_seen, planes, overview.planes.take(rows, 1).take(columns, 2))
+    return planes, overview.valid.take(rows, 0).take(columns, 1) & in_picture
 
 
 def _shifted(box: Box, down: int, right: int) -> Box:

@@ -43,6 +43,14 @@ class TrainingFree(Method):
     def find(self, photo: Photo, hints: Hints) -> Detection:
         if self.preparation is None and hints.point is None and hints.box is None:
             return self.find_in_photo(photo, hints)
+        found = self._find_round_focus(photo, hints, hints.box)
+        if hints.box is None or hints.point is None or _covers(found.outline, hints.point):
+            return found
+        # A box may hold several lesions, and the click then says which is meant.
+        clicked = self._find_round_focus(photo, Hints(point=hints.point), hints.box)
+        return clicked if _covers(clicked.outline, hints.point) else found
+
+    def _find_round_focus(self, photo: Photo, hints: Hints, bounds: Box | None) -> Detection:
         thumbnail = Thumbnail.of(photo)
         shrunk, picture = thumbnail.within_margins(photo)
         # The papers' presets need the overview only to tell where a click or a box leads.
@@ -53,7 +61,7 @@ class TrainingFree(Method):
             detection = self._find_in_window(photo, overview.window)
         else:
             detection = self._find_in_close_up(photo, overview, self.preparation)
-        outline = detection.outline if hints.box is None else detection.outline.clipped(hints.box)
+        outline = detection.outline if bounds is None else detection.outline.clipped(bounds)
         return Detection(outline, detection.flags, detection.stages, thumbnail=thumbnail.planes)
 
     def _find_in_window(self, photo: Photo, window: Box) -> Detection:
@@ -79,6 +87,11 @@ class TrainingFree(Method):
             core.flags,
             lambda: prepared.stages() | core.stages() | {"region": core.outline.to_mask()},
         )
+
+
+def _covers(outline: Outline, point: tuple[int, int]) -> bool:
+    row, column = point
+    return outline.clipped((row, column, row + 1, column + 1)).area > 0
 
 
 def _blank(photo: Photo) -> Detection:

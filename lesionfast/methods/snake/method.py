@@ -29,6 +29,7 @@ from lesionfast.methods.snake.starts import (
     starting_curve,
 )
 from lesionfast.methods.snake.unet_bank import decoder_maps
+from lesionfast.network.prediction import Thumbnail
 from lesionfast.network.weights import load_weights
 from lesionfast.ops.banks import circular_harmonics, gabor_bank
 from lesionfast.ops.features import Features, Group
@@ -205,11 +206,12 @@ class Snake(SnakeParameters, TrainingFree):
         return Landscape.trained(self, features, valid, photo.shape, start, hints.regions)
 
     def prepare_whole(self, photo: Photo) -> PreparedImage | None:
-        """The preparation, with all of the photograph as its window."""
+        """The preparation, with all of the photograph as its window. Flat margins are not valid."""
         if self.preparation is None:
             return None
+        shrunk, picture = Thumbnail.of(photo).within_margins(photo)
+        overview = self.preparation.overview(photo, picture, Hints(), shrunk)
         whole = (0, 0, *photo.shape)
-        overview = self.preparation.overview(photo, whole, Hints())
         long_side = _WHOLE_IMAGE_SCALE * self.preparation.size
         return overview and self.preparation.close_up(photo, overview, whole, long_side)
 
