@@ -53,7 +53,7 @@ def find_ellipse(contrast: Array, valid: Array) -> tuple[Array, Array]:
     """The first pass: the centre and radii of what stands out, with a bias to the middle."""
     settings = FocusPass(
         fade_width=2.6,
-        fade_floor=0.45,
+        fade_floor=0.3,
         histogram_width=3.7,
         least_sigma=0.03,
         strong_quantile=0.999,
@@ -80,7 +80,7 @@ def window_round(centre: Array, radii: Array, shape: tuple[int, ...]) -> Window:
 def second_pass(contrast: Array, valid: Array, grid: Grid, centre: Array, radii: Array) -> Focused:
     """In the window. A large lesion's core is much darker than its rim, so its knee is lower."""
     settings = FocusPass(
-        fade_width=2.2,
+        fade_width=1.9,
         fade_floor=0,
         histogram_width=1.85,
         least_sigma=0.04,

@@ -53,7 +53,7 @@ def prepare(rgb: Array, valid: Array, parameters: Any) -> PreparedImage | None:
     planes = remove_lines(overview, round(parameters.hair * size / 2))
     skin = fit_skin(planes, usable)
     sigma = parameters.smoothing * size
-    contrast = pigment_contrast(planes, usable, skin, focus.whole_grid(shape), sigma, 1.4)
+    contrast = pigment_contrast(planes, usable, skin, focus.whole_grid(shape), sigma, 0.7)
     centre, radii = focus.find_ellipse(contrast, usable)
 
     # The window round the focus is read anew. The overview says which of its pixels count.
@@ -143,7 +143,7 @@ def fit_skin(planes: Array, valid: Array) -> Array:
     density = -np.log(planes[:, rows, columns].T + DENSITY_OFFSET)
     radius = np.sqrt(terms[:, 3] + terms[:, 4] + 1e-9)
     outer = radius**2 >= median(radius**2) - 1e-9
-    trust = (radius / radius.max() / 0.7).clip(0, 1) ** 4
+    trust = (radius / radius.max() / 0.5).clip(0, 1) ** 4
     residual = density - median(density[outer])
     for _ in range(3):
         darkness = in_deviations(residual @ [0.2, 0.3, 0.5])

@@ -120,7 +120,7 @@ class Focused(NamedTuple):
 IMAGE_CENTRE = Focus(centre=(0.5, 0.5), radii=(0.09, 0.09))
 FIRST_PASS = FocusPass(
     fade_width=2.6,
-    fade_floor=0.45,
+    fade_floor=0.3,
     histogram_width=3.7,
     least_sigma=0.03,
     strong_quantile=0.999,
@@ -139,7 +139,7 @@ def second_pass(focus: Focus) -> FocusPass:
     least_knee, most_knee = _KNEE_LIMITS
     knee = min(max(_KNEE_AT_UNIT_AREA / area**_KNEE_EXPONENT, least_knee), most_knee)
     return FocusPass(
-        fade_width=2.2,
+        fade_width=1.9,
         fade_floor=0,
         histogram_width=1.85,
         least_sigma=0.04,

@@ -27,8 +27,8 @@ _SAMPLES_A_SIDE = 24
 _ROUNDS = 3
 #: A penalty per coefficient: the surface may tilt freely, but must not bend into a large lesion.
 _RIDGE = np.array([0, 0.0015, 0.0015, 0.015, 0.015, 0.04])
-#: Trust rises from none at the centre, where the lesion is, to full at 0.7 of the way out.
-_FULL_TRUST_SQUARED_RADIUS = 0.49
+#: Trust rises from none at the centre, where the lesion is, to full half of the way out.
+_FULL_TRUST_SQUARED_RADIUS = 0.25
 _ROUNDING = 1e-9
 
 

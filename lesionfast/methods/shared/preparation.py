@@ -29,7 +29,7 @@ _SIDE_SHARE = 0.75
 _FRAME_MARGINS_A_SIDE = 64
 
 #: Blue ink is discounted in finding the lesion. In outlining it, blue may be a part of it.
-_OVERVIEW_INK = 1.4
+_OVERVIEW_INK = 0.7
 _WINDOW_INK = 0
 
 #: In the window, the hair's width and the smoothing grow more slowly than the magnification does,
