@@ -55,7 +55,7 @@ def _check_formulas(images: Field, start: Points, method: Snake) -> list[Check]:
     image = gaussian(np.pad(images[0], _MARGIN), 3).astype(np.float32)
     image /= np.abs(image).max() or 1
     curve = Spline(start + _MARGIN)
-    samples = 32 * samples_for(curve)
+    samples = 64 * samples_for(curve)
     every = max(len(curve) // 3, 1)
     # Near the optimum the gradient vanishes, so its unit is the pull of a full contrast.
     unit = curve.length_bound / len(curve) / curve.area
