@@ -117,6 +117,7 @@ def segment_all(
 
     Examples
     --------
+    >>> import numpy as np
     >>> import lesionfast
     >>> from lesionfast.samples import draw_lesion
     >>> left = draw_lesion(0, centre=(0.5, 0.3), radius=0.1).image
