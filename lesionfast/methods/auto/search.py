@@ -99,7 +99,7 @@ class Search:
         detections: list[Detection] = []
         for piece in (None, *pieces):
             lesion = self._lesion_in(whole, piece, is_one_of_many=True)
-            if detections and lesion.judgement.confidence < LEAST_CONFIDENCE:
+            if piece is not None and lesion.judgement.confidence < LEAST_CONFIDENCE:
                 continue
             detection = self._drawn(lesion)
             # Two pieces may turn out to be one lesion in their close-ups.
