@@ -2,12 +2,12 @@
 
 import contextlib
 import json
-import marshal
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
+from lesionfast.batch.packing import Packer
 from lesionfast.batch.records import PRIVATE, Record, is_sound
 from lesionfast.files import storage
 
@@ -25,8 +25,9 @@ class Records(Mapping[str, Record]):
     def __init__(self, on_latest: Callable[[dict[str, Any]], object] | None = None) -> None:
         """`on_latest` sees the fields of each line that is an image's latest so far."""
         self._on_latest = on_latest
-        #: Each record's time and values, packed into a quarter of the memory of a Record.
+        #: Each record's time and values, packed into a tenth of the memory of a Record.
         self._packed: dict[str, bytes] = {}
+        self._packer = Packer()
         #: The lists of fields that records have. They are few, so a record holds its list's number.
         self._layouts: list[tuple[str, ...]] = []
         self._layout_numbers: dict[tuple[str, ...], int] = {}
@@ -36,7 +37,7 @@ class Records(Mapping[str, Record]):
         self._latest_time = 0
 
     def __getitem__(self, image: str) -> Record:
-        _, layout, values = marshal.loads(self._packed[image])
+        _, layout, values = self._packer.unpack(self._packed[image])
         return Record.from_fields(dict(zip(self._layouts[layout], values, strict=True)))
 
     def __contains__(self, image: object) -> bool:
@@ -56,7 +57,7 @@ class Records(Mapping[str, Record]):
     def time_of(self, image: str) -> int:
         """When an image's latest line was written, in nanoseconds; -1 if it has none."""
         if image in self._packed:
-            return int(marshal.loads(self._packed[image])[0])
+            return int(self._packer.unpack(self._packed[image])[0])
         return self._removal_times.get(image, -1)
 
     def take(self, stored: dict[str, Any], written: int = 0) -> None:
@@ -84,7 +85,7 @@ class Records(Mapping[str, Record]):
             self._removal_times[image] = written
         else:
             layout = self._layout_number(tuple(stored))
-            self._packed[image] = marshal.dumps((written, layout, tuple(stored.values())))
+            self._packed[image] = self._packer.pack((written, layout, tuple(stored.values())))
             # Journals are read one by one, so an older name of this photograph may come later.
             rival = self.images.get(stored["source"])
             if rival is None or written >= self.time_of(rival):

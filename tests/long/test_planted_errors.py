@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lesionfast
+from lesionfast.methods.catalogue import resolve
 from lesionfast.samples import draw_lesion
 from tests.planting import find_plants, outcome
 
@@ -20,6 +21,7 @@ def images():
 
 
 def test_every_error_that_changes_a_mask_is_caught(method):
+    name, method = method, resolve(method)  # A preset's values are the input of both sides.
     outcomes = {}
     for image in images():
         assert lesionfast.verify(image, method).agrees
@@ -27,6 +29,6 @@ def test_every_error_that_changes_a_mask_is_caught(method):
             if outcomes.get(plant, "harmless") == "harmless":
                 outcomes[plant] = outcome(plant, image, method)
     counts = Counter(outcomes.values())
-    print(method, dict(counts))
+    print(name, dict(counts))
     assert not [str(plant) for plant, result in outcomes.items() if result == "missed"]
     assert counts["caught"] > counts["crashes"]
