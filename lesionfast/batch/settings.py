@@ -9,9 +9,32 @@ Settings = dict[str, Any]
 ALL_LESIONS = "all_lesions"
 #: A key among the settings of a run that format 1 began.
 FROM_FORMAT_1 = "from_format_1"
-#: What the parameters were then by default, where that may have changed since.
+_FORMAT_1_SHARED_STEPS: Settings = {
+    "preparation.size": 256,
+    "preparation.smoothing": 0.006,
+    "finishing.closing": 0.4,
+    "finishing.margin": 0.04,
+}
+#: What the parameters were then by default, where that has changed since.
 _FORMAT_1_DEFAULTS: dict[str, Settings] = {
-    "Auto": {"weights": "ff56ce699bfed627", "flips": 4, "threshold": 0.5}
+    "Auto": {"weights": "ff56ce699bfed627", "flips": 4},
+    "PreparedOtsu": _FORMAT_1_SHARED_STEPS,
+    "Snake": _FORMAT_1_SHARED_STEPS,
+    "Superpixel": {
+        **_FORMAT_1_SHARED_STEPS,
+        "blur_size": 1,
+        "min_radius": 0,
+        "max_num_iter": 1,
+        "min_membership": 0.38,
+        "membership_smoothing": 1.5,
+        "colour_weight": 1.5,
+    },
+    "Threshold": {
+        **_FORMAT_1_SHARED_STEPS,
+        "min_growth": 1.0,
+        "max_growth": 1.6,
+        "leak_penalty": 160.0,
+    },
 }
 
 

@@ -76,3 +76,12 @@ def test_a_training_resumes(tmp_path):
         on_epoch=epochs.append,
     )
     assert [epoch.number for epoch in epochs] == [2]
+
+
+def test_a_run_of_each_method_resumes_under_the_same_name(tmp_path, method):
+    photos, run = restored(tmp_path)
+    description = run / ".lesionfast/run.json"
+    settings = json.loads((SAMPLES / "settings.json").read_text())[method]
+    description.write_text(json.dumps(json.loads(description.read_text()) | {"settings": settings}))
+    summary = lesionfast.segment_files(photos, run, method)
+    assert (summary.already_done, summary.failed) == (2, 0)
