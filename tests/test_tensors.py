@@ -14,6 +14,7 @@ import lesionfast
 from lesionfast import ImageError, ParameterError
 from lesionfast.files.containers.stream import Stream
 from lesionfast.methods.auto.pieces import choose_piece, merits
+from lesionfast.network.weights import load_weights
 from lesionfast.samples import SAMPLES, draw_lesion
 from tests import containers
 from tests.helpers import encoded, jaccard, manifest, random_mask, random_shape, with_margins
@@ -44,6 +45,20 @@ def assert_like_the_cpu_path(result, images, method=None):
         assert float(confidence) == pytest.approx(expected.confidence, abs=0.02)
 
 
+@pytest.fixture
+def integer_network(monkeypatch):
+    """The CPU's network in place of PyTorch's, so that only the rules round it can differ."""
+    from lesionfast.tensors.model import Outputs
+
+    def run(planes):
+        inputs = planes.float().cpu().contiguous().numpy()
+        heads = np.stack([load_weights().network.head(each) for each in inputs])
+        return Outputs.of(torch.tensor(heads, device=planes.device))
+
+    monkeypatch.setattr("lesionfast.tensors.prediction._on_device", lambda *_: run)
+
+
+@pytest.mark.usefixtures("integer_network")
 @pytest.mark.parametrize("shape", [(300, 410), (410, 300)])
 def test_a_batch(device, shape):
     tiny = {"radius": 0.04, "centre": (0.3, 0.62)}

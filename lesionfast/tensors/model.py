@@ -24,6 +24,15 @@ class Outputs(NamedTuple):
     #: (n, height / 2, width / 2), of the Jaccard that the network expects.
     jaccard: Tensor
 
+    @classmethod
+    def of(cls, head: Tensor) -> Self:
+        """From the last layer's (n, channels, height / 2, width / 2) output."""
+        return cls(
+            functional.pixel_shuffle(head[:, : unet.PIXELS_PER_CELL], 2)[:, 0],
+            head[:, unet.SKIN_CHANNEL].mean((1, 2)),
+            head[:, unet.JACCARD_CHANNEL],
+        )
+
 
 class UNet(nn.Module):
     """(n, 4, height, width) normalised images and prompts, to `Outputs`."""
@@ -59,12 +68,7 @@ class UNet(nn.Module):
                 maps = functional.interpolate(maps, scale_factor=2) + outputs[layer.skip]
             maps = _clipped(maps, ceilings[layer.name].to(maps)[:, None, None])
             outputs[layer.name] = maps
-        head = self.get_submodule(self.layers[-1].name)(maps).float()
-        return Outputs(
-            functional.pixel_shuffle(head[:, : unet.PIXELS_PER_CELL], 2)[:, 0],
-            head[:, unet.SKIN_CHANNEL].mean((1, 2)),
-            head[:, unet.JACCARD_CHANNEL],
-        )
+        return Outputs.of(self.get_submodule(self.layers[-1].name)(maps).float())
 
     def folded(self) -> Self:
         """Ready for inference alone, with each normalisation folded into its convolution.

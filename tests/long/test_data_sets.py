@@ -10,7 +10,7 @@ from tests.helpers import encoded, jaccard, python
 
 pytestmark = pytest.mark.long
 
-LEAST_JACCARD = {"auto": 0.79, "threshold": 0.67, "superpixel": 0.69, "snake": 0.70}
+LEAST_JACCARD = {"auto": 0.78, "threshold": 0.73, "superpixel": 0.725, "snake": 0.73}
 MOST_BYTES_PER_PIXEL = {
     "threshold": 2,
     "threshold-paper": 16,

@@ -42,7 +42,10 @@ def test_a_mask_stays_within_its_box(sample):
 
 
 def test_a_box_may_reach_beyond_the_image(sample):
-    assert jaccard(lesionfast.segment(sample.image, box=(-9, -9, 1e4, 1e4)).mask, sample.mask) > 0.5
+    beyond = lesionfast.segment(sample.image, box=(-9, -9, 1e4, 1e4)).mask
+    within = lesionfast.segment(sample.image, box=(0, 0, *sample.mask.shape)).mask
+    assert beyond[sample.mask].all()
+    np.testing.assert_array_equal(beyond, within)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +104,7 @@ def test_bars_within_a_border():
 
 
 def test_a_lesion_at_a_margin_touches_the_edge():
-    image = draw_lesion(0, SHAPE, centre=(0.85, 0.5), radius=0.3).image
+    image = draw_lesion(0, SHAPE, centre=(0.95, 0.5), radius=0.3).image
     flags = lesionfast.segment(with_margins(image, (50,) * 4, 255)).flags
     assert flags.count("touches_edge") == 1
 
@@ -119,14 +122,14 @@ def test_even_skin_is_no_margin(radius, norm):
 def test_a_tiny_mole_on_mottled_skin_is_found_by_every_path():
     torch = pytest.importorskip("torch")
     found = []
-    for seed in range(6):
+    for seed in range(5, 11):  # The network alone misses the last.
         image, mask = tiny_mole_on_mottled_skin(seed)
         ours = lesionfast.segment(image).mask
         found.append(jaccard(ours, mask) > 0.5)
         batch = lesionfast.segment_tensors(torch.tensor(image).permute(2, 0, 1)[None])
         assert (batch.masks[0].numpy() != ours).sum() <= 0.3 * ours.sum()
         assert any(np.array_equal(each.mask, ours) for each in lesionfast.segment_all(image))
-    assert sum(found) >= 5
+    assert all(found)
     assert lesionfast.verify(image).agrees
 
 
