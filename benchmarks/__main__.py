@@ -22,7 +22,7 @@ PIXELS = {size: height * width for size, (height, width) in SIZES.items()}
 
 
 def milliseconds(seconds):
-    return f"{1000 * seconds:,.0f}" if seconds >= 0.1 else f"{1000 * seconds:.2g}"
+    return f"{1000 * seconds:,.0f}" if seconds >= 0.01 else f"{1000 * seconds:.2g}"
 
 
 def plot(by_size):

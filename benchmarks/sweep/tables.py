@@ -70,7 +70,7 @@ def by_kind():
     images = kinds(SIZES["0.3 MP"])
     return {
         name: {
-            kind: (ours(*(arguments := prepare(image))), seconds(ours, *arguments))[1]
+            kind: (ours(*(arguments := prepare(image))), least_seconds(ours, *arguments))[1]
             for kind, image in images.items()
         }
         for name, (ours, _, prepare) in CASES.items()
