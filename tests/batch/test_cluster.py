@@ -83,6 +83,7 @@ def test_unfit_workers_are_named_and_do_no_work(bucket, cluster, tmp_path, caplo
 
 def test_a_worker_killed_mid_run_changes_no_mask(bucket, cluster, tmp_path):
     address, photos = cluster.address, many_photos(tmp_path / "in", 80)
+    segment_files(photos, tmp_path / "local")  # The workers then find the kernels compiled.
     workers = [cluster.add_worker()[0] for _ in range(2)]
     bucket.put(f"{photos}/", "skin/in/", recursive=True)
     process = start(
@@ -93,7 +94,6 @@ def test_a_worker_killed_mid_run_changes_no_mask(bucket, cluster, tmp_path):
     workers[0].kill()
     assert process.wait(120) == 0
     bucket.get("skin/out/", f"{tmp_path}/remote/", recursive=True)
-    segment_files(photos, tmp_path / "local")
     assert masks_in(tmp_path / "remote") == masks_in(tmp_path / "local")
     assert list(manifest(tmp_path / "remote")) == list(manifest(tmp_path / "local"))
     assert segment_files("s3://skin/in/*.jpg", "s3://skin/out").already_done == 80
