@@ -91,7 +91,7 @@ def test_other_parameters_need_overwrite(run, photos, tmp_path):
     before = manifest(tmp_path / "out")["ISIC_0000000.jpg"]["area"]
     refused = run(*command, "--set", "finishing.margin=0.3")
     assert refused.exit_code == 2
-    assert "finishing.margin was 0.04 and is now 0.3" in refused.stderr
+    assert "finishing.margin was 0.01 and is now 0.3" in refused.stderr
     assert run(*command, "--set", "finishing.margin=0.3", "--overwrite").exit_code == 0
     assert int(manifest(tmp_path / "out")["ISIC_0000000.jpg"]["area"]) > 1.3 * int(before)
 
