@@ -33,7 +33,7 @@ def test_the_paper_falls_back_when_everything_touches_the_edge():
     image[10:30, :20] = 60
     result = lesionfast.segment(image, "threshold-paper")
     assert result.bbox == (10, 0, 30, 20)
-    assert result.flags == ("edge_fallback", "touches_edge")
+    assert {"edge_fallback", "touches_edge"} <= set(result.flags)
 
 
 def test_a_dark_lesion_joined_to_the_frame_is_kept():

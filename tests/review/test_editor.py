@@ -337,10 +337,7 @@ def test_released_corrections_open_with_their_history(visit, serve, tmp_path):
     tab.button("snake")
     assert (len(tab.handles), tab.ask("editor.step.curve.pinned")) == (8, [1, 5])
     first = lesionfast.Spline.ellipse((20, 24), 9).to_mask((48, 64))
-    for earlier in (
-        np.zeros_like(last),
-        first,
-        lesionfast.segment(photos / "b.png", "threshold").mask,
-    ):
+    computed = np.asarray(Image.open(SAMPLES / "run/masks/b_segmentation.png")) != 0
+    for earlier in (np.zeros_like(last), first, computed):
         tab.press("z")
         assert np.array_equal(tab.mask, earlier)
