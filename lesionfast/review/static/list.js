@@ -78,7 +78,7 @@ async function load(ids) {
   const mine = ++loads;
   const unknown = ids.filter((id) => !queue.entries.has(id));
   await queue.fetchEntries(unknown);
-  if (unknown.length) changed();
+  changed(); // Also if the grid has fetched them since the rows were drawn.
   // One at a time, so that the editor's requests never wait behind them.
   for (const id of ids) {
     const row = rows.get(id);
