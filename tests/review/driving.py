@@ -11,7 +11,7 @@ from lesionfast.core.outline import Outline
 #: The page takes no verdict on an image that has been shown for less than a quarter of a second.
 LOOK_MILLISECONDS = 280
 #: A first snap may have to compile its kernels.
-_PATIENCE_SECONDS = 180
+_PATIENCE_SECONDS = 90
 _MODULES = ("editor", "viewport", "grid", "queue")
 
 

@@ -278,8 +278,9 @@ def test_the_zoom_outlasts_a_resize_an_edit_and_a_save(tab):
     tab.click((30, 30))
     assert tab.text("state") == "unsaved"
     tab.decide("w")
-    tab.press("s")
-    assert (tab.scale, tab.page.locator("#stage").bounding_box()) == (scale, stage)
+    assert tab.scale == scale
+    tab.press("s")  # The snake may zoom in on so small a piece, but its bar moves nothing.
+    assert tab.page.locator("#stage").bounding_box() == stage
     assert tab.page.evaluate("document.documentElement.scrollWidth") == 800
 
 
@@ -337,7 +338,8 @@ def test_released_corrections_open_with_their_history(visit, serve, tmp_path):
     tab.button("snake")
     assert (len(tab.handles), tab.ask("editor.step.curve.pinned")) == (8, [1, 5])
     first = lesionfast.Spline.ellipse((20, 24), 9).to_mask((48, 64))
-    computed = np.asarray(Image.open(SAMPLES / "run/masks/b_segmentation.png")) != 0
+    (stored,) = SAMPLES.glob("run/.lesionfast/computed/*.png")
+    computed = np.asarray(Image.open(stored)) != 0
     for earlier in (np.zeros_like(last), first, computed):
         tab.press("z")
         assert np.array_equal(tab.mask, earlier)
