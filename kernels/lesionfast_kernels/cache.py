@@ -75,7 +75,7 @@ def _fingerprint() -> str:
 @functools.cache
 def _announce() -> None:
     logging.getLogger("lesionfast").warning(
-        "lesionfast is compiling its kernels, which takes a few seconds"
+        "lesionfast is compiling its kernels, which takes up to a minute"
     )
 
 
